@@ -1,0 +1,52 @@
+"""Select the variables, groups or matrix directions that matter, with nothing to tune.
+
+Names are imported on first use, so that `import sparsegic` does not load numba, SciPy or scikit-learn.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from sparsegic._version import __version__
+
+if TYPE_CHECKING:
+    from sparsegic.api.path import path as path
+    from sparsegic.api.screen import screen as screen
+    from sparsegic.api.select import select as select
+    from sparsegic.criteria import EBIC as EBIC
+    from sparsegic.criteria import GIC as GIC
+    from sparsegic.criteria import Theory as Theory
+    from sparsegic.errors import InputError as InputError
+    from sparsegic.estimators import GICClassifier as GICClassifier
+    from sparsegic.estimators import GICRegressor as GICRegressor
+    from sparsegic.estimators import Screener as Screener
+    from sparsegic.results.path import Path as Path
+    from sparsegic.results.screening import Screening as Screening
+    from sparsegic.results.selection import Selection as Selection
+    from sparsegic.simulation import simulate as simulate
+
+_HOMES = {
+    "api.path": ["path"],
+    "api.screen": ["screen"],
+    "api.select": ["select"],
+    "criteria": ["EBIC", "GIC", "Theory"],
+    "errors": ["InputError"],
+    "estimators": ["GICClassifier", "GICRegressor", "Screener"],
+    "results.path": ["Path"],
+    "results.screening": ["Screening"],
+    "results.selection": ["Selection"],
+    "simulation": ["simulate"],
+}
+_HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
+__all__ = ["__version__"]
+__all__.extend(_HOME_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOME_OF:
+        raise AttributeError(f"module 'sparsegic' has no attribute {name!r}")
+    globals()[name] = value = getattr(import_module(f"sparsegic.{_HOME_OF[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,0 +1,52 @@
+"""Array types, and helpers for arrays that are cut into consecutive runs."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+
+
+def starts_of(sizes: Ints) -> Ints:
+    """Where each run begins, followed by the total length."""
+    starts = np.zeros(len(sizes) + 1, np.int64)
+    sizes.cumsum(out=starts[1:])
+    return starts
+
+
+def positions_in(starts: Ints, runs: Ints) -> Ints:
+    """All positions of the chosen runs, run by run."""
+    first = starts[runs]
+    sizes = starts[runs + 1] - first
+    ends = sizes.cumsum()
+    return (first - ends + sizes).repeat(sizes) + np.arange(ends[-1] if len(ends) else 0)
+
+
+def runs_by_size(starts: Ints) -> Iterator[tuple[Ints, Ints]]:
+    """For each size above one: the runs of that size and their positions, a row a run."""
+    sizes = starts[1:] - starts[:-1]
+    for size in sorted(set(sizes[sizes > 1].tolist())):
+        runs = np.flatnonzero(sizes == size)
+        yield runs, starts[runs, None] + np.arange(size)
+
+
+def run_norms(values: Floats, starts: Ints) -> Floats:
+    """The Frobenius norm of each run of columns, over the last two axes. No run may be empty."""
+    squares = np.einsum("...ij,...ij->...j", values, values)
+    if squares.shape[-1] != len(starts) - 1:
+        squares = np.add.reduceat(squares, starts[:-1], axis=-1)
+    return np.sqrt(squares)
+
+
+def largest(scores: Floats, count: int) -> Ints:
+    """Positions of the `count` largest scores above −∞, best first and the earlier of equals first."""
+    if count <= 0:
+        return np.zeros(0, np.int64)
+    cutoff = np.partition(scores, -count)[-count] if count < len(scores) else -np.inf
+    chosen = np.flatnonzero(scores >= cutoff if cutoff > -np.inf else scores > cutoff)
+    return chosen[np.argsort(-scores[chosen], kind="stable")[:count]]

@@ -1,0 +1,23 @@
+"""Information criteria: what a unit must gain to pay for its place in a model."""
+
+from sparsegic.criteria.base import Criterion, Dimensions, Pricing
+from sparsegic.criteria.calibrated import Calibrated
+from sparsegic.criteria.named import AIC, BIC, EBIC, HBIC, RICc
+from sparsegic.criteria.paper import GIC, Theory
+from sparsegic.criteria.resolve import CriterionLike, as_criterion
+
+__all__ = [
+    "AIC",
+    "BIC",
+    "EBIC",
+    "GIC",
+    "HBIC",
+    "Calibrated",
+    "Criterion",
+    "CriterionLike",
+    "Dimensions",
+    "Pricing",
+    "RICc",
+    "Theory",
+    "as_criterion",
+]

@@ -1,0 +1,99 @@
+"""The form that all criteria share: a misfit, plus a price for each unit."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+
+@dataclass(frozen=True)
+class Dimensions:
+    """What prices may depend on."""
+
+    n: float
+    n_units: int
+    """Non-constant candidate units, before any screening."""
+    n_columns: int
+    n_fixed: int
+    """Unpenalized columns: the intercept, and the rank of the kept ones."""
+    smallest_unit: int
+    largest_unit: int
+    unknown_variance: bool
+    variance_bound: float
+    """A bound on the variance of one response, B² in the paper."""
+    exact_null: bool = False
+    """Whether the model with no unit leaves nothing to explain."""
+    balanced_n: float | None = None
+    """For a binomial response, 4 Σ μ(1 − μ) in the empty model: the size of an equally informative balanced sample."""
+
+
+class Criterion(ABC):
+    """A rule for scoring models. Methods work on the deviance scale, 2n times the mean loss."""
+
+    name: ClassVar[str]
+    paper_scale: ClassVar[bool] = False
+    """Whether a Gaussian misfit is the RSS itself, values are divided by 2n, and group norms are unweighted."""
+
+    @abstractmethod
+    def price(self, dims: Dimensions, size: int, units: int, columns: int) -> float:
+        """The price of a unit of `size` columns, after `units` units that hold `columns` columns."""
+
+    def max_columns(self, dims: Dimensions) -> int:
+        """The size cap: half the rows stay as residual degrees of freedom."""
+        return math.floor(dims.n / 2) - dims.n_fixed
+
+    def max_units(self, dims: Dimensions) -> int:
+        return dims.n_units
+
+    def multiplier(self, unit: int) -> float:
+        """A factor on one unit's price."""
+        return 1.0
+
+    def deviance_scale(self) -> float:
+        """What the deviance is divided by."""
+        return 1.0
+
+
+class Pricing:
+    """A criterion applied to one problem, with the user's cap on the number of units."""
+
+    def __init__(self, criterion: Criterion, dims: Dimensions, max_size: int | None = None) -> None:
+        self.criterion, self.dims, self.max_size = criterion, dims, max_size
+        self.max_columns = max(criterion.max_columns(dims), 0)
+        self.max_units = min(criterion.max_units(dims), self.max_columns, dims.n_units if max_size is None else max_size)
+        self.logarithmic = dims.unknown_variance and not criterion.paper_scale
+        self.report_scale = 1 / (2 * dims.n) if criterion.paper_scale else 1.0
+        """What turns a value on the deviance scale into the one that users see."""
+        self._prices: dict[tuple[int, int, int], float] = {}
+
+    def with_criterion(self, criterion: Criterion) -> "Pricing":
+        return Pricing(criterion, self.dims, self.max_size)
+
+    def misfit(self, deviance: float) -> float:
+        if self.logarithmic:
+            return self.dims.n * math.log(deviance / self.dims.n)
+        return deviance / self.criterion.deviance_scale()
+
+    def slope(self, deviance: float) -> float:
+        """The misfit's derivative."""
+        return self.dims.n / deviance if self.logarithmic else 1 / self.criterion.deviance_scale()
+
+    def price(self, size: int, units: int, columns: int) -> float:
+        """As `Criterion.price`, but infinite past the cap."""
+        key = size, units, columns
+        if key not in self._prices:
+            within = units < self.max_units and columns + size <= self.max_columns
+            self._prices[key] = self.criterion.price(self.dims, *key) if within else math.inf
+        return self._prices[key]
+
+    def penalty(self, units: Sequence[int], sizes: Sequence[int]) -> float:
+        """The sum of the units' prices, from the smallest unit up; equal sizes go by their multipliers."""
+        total, columns = 0.0, 0
+        for count, (size, factor) in enumerate(sorted(zip(sizes, map(self.criterion.multiplier, units), strict=True))):
+            total += factor * self.price(size, count, columns)
+            columns += size
+        return total
+
+    def value(self, deviance: float, units: Sequence[int], sizes: Sequence[int]) -> float:
+        return self.misfit(deviance) + self.penalty(units, sizes)

@@ -1,0 +1,59 @@
+"""The default criterion: each price is the gain that noise alone exceeds with a stated chance."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from scipy.special import betaincinv, chdtri
+
+from sparsegic.criteria.base import Criterion, Dimensions
+from sparsegic.errors import InputError
+
+
+@dataclass(frozen=True)
+class Calibrated(Criterion):
+    """Prices at which the chance of adding any irrelevant unit to the true model is at most `error_rate`.
+
+    With `multipliers` left as None, the search estimates them and the dispersion. Given, both are held fixed.
+    """
+
+    name = "default"
+    error_rate: float | None = None
+    """By default min(0.05, 1/√n), which goes to zero as consistency needs."""
+    multipliers: Mapping[int, float] | None = None
+    """Factors above one on the prices of single units, by unit number."""
+    dispersion: float = 1.0
+
+    def __post_init__(self) -> None:
+        if self.error_rate is not None and not 0 < self.error_rate < 1:
+            raise InputError(f"error_rate must lie strictly between 0 and 1, not {self.error_rate}")
+
+    def alpha(self, dims: Dimensions) -> float:
+        return min(0.05, dims.n**-0.5) if self.error_rate is None else self.error_rate
+
+    def price(self, dims: Dimensions, size: int, units: int, columns: int) -> float:
+        tail = self.alpha(dims) / (dims.n_units - units)
+        if not dims.unknown_variance:
+            return float(chdtri(size, tail)) * _small_sample_factor(dims, size, columns)
+        # n·log(1 + mF/ν), by way of the beta law of the RSS ratio, which keeps its digits far out in the tail.
+        residual_df = dims.n - columns - size - dims.n_fixed
+        return -dims.n * math.log(betaincinv(residual_df / 2, size / 2, tail))
+
+    def multiplier(self, unit: int) -> float:
+        return self.multipliers.get(unit, 1.0) if self.multipliers else 1.0
+
+    def deviance_scale(self) -> float:
+        return self.dispersion
+
+
+def _small_sample_factor(dims: Dimensions, size: int, columns: int) -> float:
+    """The excess of a logistic group's likelihood ratio over χ².
+
+    The first term is Bartlett's for normal columns, with n discounted for unbalanced classes. The second covers the
+    approach to separation. It, the weight on earlier columns and the bound follow simulated tail quantiles.
+    """
+    if dims.balanced_n is None or size == 1:
+        return 1.0
+    earlier = columns + dims.n_fixed - 1
+    excess = (size + 3 * earlier + 2) / (2 * max(dims.balanced_n, 1e-9)) + ((size + earlier) / dims.n) ** 2
+    return 1 / max(1 - excess, 0.5)

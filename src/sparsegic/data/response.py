@@ -1,0 +1,48 @@
+"""The response: its family, and its labels where it has classes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sparsegic._arrays import Array, Bools, Floats
+from sparsegic.data.vectors import as_labels, as_numbers, as_vector
+from sparsegic.errors import InputError, unknown
+from sparsegic.losses import FAMILIES, Binomial, Family
+
+
+@dataclass(frozen=True, eq=False)
+class Response:
+    family: Family
+    classes: Array | None = None
+
+    def decode(self, eta: Floats, labels: bool) -> Array:
+        """From linear predictors, a row a response, to means or class labels."""
+        if labels and self.classes is not None:
+            return self.classes[(eta[0] > 0).astype(int)]
+        return self.family.mean(eta[0])
+
+
+def read_response(y: Any, family: str | Family | None, used: Bools) -> tuple[Response, Floats]:
+    """Choose the family if none is given, and code y as numbers with a row a response. Only `used` rows count."""
+    if isinstance(family, str):
+        if family.lower() not in FAMILIES:
+            raise unknown("family", family, FAMILIES)
+        family = FAMILIES[family.lower()]
+    values = as_labels(as_vector(y, "y", len(used)), "y")
+    numeric = values.dtype.kind in "iuf"
+    if numeric:
+        as_numbers(values, "y")
+    if family is None or isinstance(family, Binomial):
+        classes = np.unique(values[used])
+        if len(classes) == 2:
+            return Response(family or FAMILIES["binomial"], classes), (values == classes[1]).astype(float)[None]
+        if len(classes) == 1 and (family is not None or not numeric):
+            raise InputError(f"y has only one class, {classes[0].item()!r}; two are needed")
+        if not numeric or (family is not None and not 0 <= classes[0] <= classes[-1] <= 1):
+            shown = ", ".join(map(repr, classes[:4].tolist())) + (", …" if len(classes) > 4 else "")
+            raise InputError(f"y has {len(classes)} classes ({shown}), but the binomial family takes two")
+    family = family or FAMILIES["gaussian"]
+    numbers = as_numbers(values, "y")
+    family.check(numbers)
+    return Response(family), numbers[None]

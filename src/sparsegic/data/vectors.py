@@ -1,0 +1,66 @@
+"""Arguments with one value a row."""
+
+from typing import Any
+
+import numpy as np
+
+from sparsegic._arrays import Array, Floats
+from sparsegic.errors import InputError
+
+
+def as_vector(values: Any, name: str, length: int, per: str = "rows") -> Array:
+    vector = np.asarray(values)
+    if vector.ndim == 2 and vector.shape[1] == 1:
+        vector = vector[:, 0]
+    if vector.ndim != 1:
+        raise InputError(f"{name} must be a vector, not an array of shape {vector.shape}")
+    if len(vector) != length:
+        raise InputError(f"X has {length} {per} but {name} has {len(vector)} values")
+    return vector
+
+
+def as_numbers(values: Array, name: str) -> Floats:
+    """Finite floats, or an error that names the first row that is not."""
+    try:
+        if values.dtype.kind not in "biufOUST":
+            raise TypeError(f"it has type {values.dtype}")
+        numbers = values.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must hold real numbers: {error}") from None
+    if not np.isfinite(numbers).all():
+        place = np.argwhere(~np.isfinite(numbers))[0]
+        column = f", column {place[1]}" if len(place) > 1 else ""
+        raise InputError(f"{name} has {'NaN' if np.isnan(numbers[tuple(place)]) else 'infinity'} at row {place[0]}{column}")
+    return numbers
+
+
+def row_vector(values: Any, name: str, n_rows: int, default: float) -> Floats:
+    """A number for each row, from None, one number or a vector."""
+    if values is None or np.ndim(values) == 0:
+        values = np.full(n_rows, default if values is None else values)
+    return as_numbers(as_vector(values, name, n_rows), name)
+
+
+def row_weights(values: Any, name: str, n_rows: int) -> Floats:
+    weights = row_vector(values, name, n_rows, 1.0)
+    if len(negative := np.flatnonzero(weights < 0)):
+        raise InputError(f"{name} is negative at row {negative[0]}")
+    return weights
+
+
+def first_missing(labels: Array) -> int | None:
+    """The first position that holds None, NaN or pandas' NA."""
+    if labels.dtype.kind == "f":
+        return next(iter(np.flatnonzero(np.isnan(labels)).tolist()), None)
+    if labels.dtype.kind == "O":
+        return next((i for i, label in enumerate(labels) if label is None or str(label != label) != "False"), None)
+    return None
+
+
+def as_labels(labels: Array, name: str, position: str = "row") -> Array:
+    """Labels that can be sorted, with none missing."""
+    if (missing := first_missing(labels)) is not None:
+        raise InputError(f"{name} has a missing value (NaN) at {position} {missing}")
+    if labels.dtype.kind == "O":
+        return np.array(labels.tolist())
+    return labels

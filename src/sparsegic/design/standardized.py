@@ -1,0 +1,158 @@
+"""A design seen with centred and scaled columns. The stored numbers stay as they are."""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import TypeVar
+
+import numpy as np
+
+from sparsegic._arrays import Floats, Ints, starts_of
+from sparsegic._jit import kernel
+from sparsegic._threads import parallel_map, split
+from sparsegic.design.base import Design
+from sparsegic.errors import InputError
+
+Result = TypeVar("Result")
+
+_PASS_VALUES = 1 << 21  # a task of a pass covers this many values...
+_PASS_COLUMNS = (256, 2048)  # ...within these widths: rows long enough to stream, products small enough to cache
+_GATHER_VALUES = 1 << 18
+_LARGE_MEAN = 1e3  # in standard deviations; past it, implicit centring would cancel digits
+
+
+class Standardized:
+    """Columns with weighted mean zero and, unless `rescale` is false, variance one. Constant columns read as zero."""
+
+    def __init__(
+        self, design: Design, weights: Floats, names: Sequence[str] | None = None, *, rescale: bool = True
+    ) -> None:
+        self.design = design
+        self.n_rows, self.n_columns = design.shape
+        self._shares = weights / weights.sum()
+        everything = np.arange(self.n_columns)
+        parts = self.each_block(lambda block: design.moments(everything[block], self._shares), self.n_columns)
+        self.mean, variance = (np.concatenate(part) for part in zip(*parts, strict=True))
+        _require_finite(design, variance, names)
+        self.deviation = np.sqrt(np.maximum(variance, 0))
+        self.varies = self.deviation > 2 * Design.epsilon * np.abs(self.mean)
+        self.factor = np.divide(1.0, self.deviation if rescale else 1.0, np.zeros(self.n_columns), where=self.varies)
+        self._far = self.varies & (np.abs(self.mean) > _LARGE_MEAN * self.deviation)
+
+    def each_block(self, task: Callable[[slice], Result], count: int, width: float = 1) -> list[Result]:
+        """One pass: run `task` on slices of `count` items, each item about `width` columns wide."""
+        columns = min(max(_PASS_VALUES // self.n_rows, _PASS_COLUMNS[0]), _PASS_COLUMNS[1])
+        return parallel_map(task, split(count, int(columns / width)))
+
+    def gather(self, columns: Ints) -> Floats:
+        """The columns as a new block, a row a column."""
+        return self.design.gather(columns, self.mean[columns], self.factor[columns])
+
+    def centred(self, vectors: Floats) -> Floats:
+        """Vectors that sum to zero and have the same products with the centred columns, as `cross` needs them."""
+        return vectors - vectors.sum(axis=1, keepdims=True) * self._shares
+
+    def cross(self, columns: Ints, vectors: Floats) -> Floats:
+        """Products of the columns with vectors that sum to zero: a row a vector."""
+        if self._far[columns].any():
+            return np.hstack([vectors @ self.gather(piece).T for piece in self._pieces(columns)])
+        product = self.design.cross(columns, vectors)
+        product *= self.factor[columns]
+        return product
+
+    def cross_all(self, columns: Ints, vectors: Floats) -> Floats:
+        """Products of many columns with any vectors, in one pass."""
+        vectors = self.centred(vectors)
+        parts = self.each_block(lambda block: self.cross(columns[block], vectors), len(columns))
+        return np.hstack(parts) if parts else np.zeros((len(vectors), 0))
+
+    def combine(self, columns: Ints, coef: Floats) -> Floats:
+        """Linear combinations of the columns, one a row of `coef`."""
+        if self._far[columns].any():
+            return coef @ self.gather(columns)
+        coef = coef * self.factor[columns]
+        return self.design.combine(columns, coef) - (coef @ self.mean[columns])[:, None]
+
+    def group_correlations(self, columns: Ints, starts: Ints) -> Floats:
+        """The weighted correlation matrix of each run of columns, flattened one after another."""
+        sizes = np.diff(starts)
+        offsets = starts_of(sizes**2)
+        packed = np.empty(offsets[-1])
+
+        def fill(runs: tuple[int, int]) -> None:
+            first, last = runs
+            block = self.gather(columns[starts[first] : starts[last]])
+            _pack_products(block, self._shares, sizes[first:last], packed[offsets[first] : offsets[last]])
+
+        step = max(_GATHER_VALUES // self.n_rows, 16)
+        cuts = np.unique(np.append(np.searchsorted(starts, np.arange(0, starts[-1], step)), len(sizes)))
+        parallel_map(fill, list(pairwise(cuts.tolist())))
+        return packed
+
+    def row_fourth_powers(self, columns: Ints) -> Floats:
+        """Each row's sum of fourth powers over the given columns."""
+
+        def total(piece: Ints) -> Floats:
+            squares = self.gather(piece)
+            squares *= squares
+            return np.einsum("ij,ij->j", squares, squares)
+
+        return np.sum(self.each_block(lambda block: sum(map(total, self._pieces(columns[block]))), len(columns)), 0)
+
+    def row_gram(self, columns: Ints) -> Floats:
+        """XXᵀ over the given columns."""
+
+        def accumulate(half: slice) -> Floats:
+            total = np.zeros((self.n_rows, self.n_rows))
+            for piece in split(half.stop - half.start, 1024):
+                block = self.gather(columns[half][piece])
+                total += block.T @ block
+            return total
+
+        return np.sum(parallel_map(accumulate, split(len(columns), max((len(columns) + 1) // 2, 256))), axis=0)
+
+    def row_gram_product(self, columns: Ints, vectors: Floats) -> Floats:
+        """`vectors @ XXᵀ` in one pass: each block is used twice while it is in the cache."""
+        vectors = self.centred(vectors)
+
+        def product(block: slice) -> Floats:
+            return self.combine(columns[block], self.cross(columns[block], vectors))
+
+        return np.sum(self.each_block(product, len(columns), 2), axis=0)
+
+    def column_gram(self, columns: Ints) -> Floats:
+        """The weighted mean of the products of the given columns."""
+        gram = np.empty((len(columns), len(columns)))
+        for piece in split(len(columns), max(16 * _GATHER_VALUES // self.n_rows, 32)):
+            block = self.gather(columns[piece])
+            block *= self._shares
+            gram[piece, piece.start :] = self.cross_all(columns[piece.start :], block)
+            gram[piece.start :, piece] = gram[piece, piece.start :].T
+        return gram
+
+    def _pieces(self, columns: Ints) -> list[Ints]:
+        return [columns[piece] for piece in split(len(columns), _GATHER_VALUES // self.n_rows)]
+
+
+def _require_finite(design: Design, variance: Floats, names: Sequence[str] | None) -> None:
+    if np.isfinite(variance).all():
+        return
+    column = int(np.flatnonzero(~np.isfinite(variance))[0])
+    label = column if names is None else repr(names[column])
+    if (found := design.locate_non_finite(column)) is None:
+        raise InputError(f"column {label} of X is too large to square; rescale it")
+    row, value = found
+    raise InputError(f"X has {'NaN' if np.isnan(value) else 'infinity'} at row {row}, column {label}")
+
+
+@kernel
+def _pack_products(block: Floats, weights: Floats, sizes: Ints, packed: Floats) -> None:
+    first, offset = 0, 0
+    for size in sizes:
+        for a in range(size):
+            for b in range(a + 1):
+                left, right, total = block[first + a], block[first + b], 0.0
+                for i in range(len(weights)):
+                    total += weights[i] * left[i] * right[i]
+                packed[offset + a * size + b] = packed[offset + b * size + a] = total
+        first += size
+        offset += size * size

@@ -1,0 +1,19 @@
+"""The error raised for input that the user can correct."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """The data or the options cannot be used. The message names the cause."""
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
+    """The error for a name that is not among `known`, with the choices or the nearest of them."""
+    choices = list(known)
+    if len(choices) <= 12:
+        return InputError(f"unknown {kind} {name!r}; choose from {', '.join(map(repr, choices))}")
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    nearest = get_close_matches(str(name).lower(), by_lower_case, n=1)
+    hint = f"; did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""
+    return InputError(f"unknown {kind} {name!r}{hint}")

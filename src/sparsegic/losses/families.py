@@ -1,0 +1,122 @@
+"""The loss of one observation, for each kind of response."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from scipy.special import expit, xlogy
+
+from sparsegic._arrays import Floats
+from sparsegic.errors import InputError
+
+
+class Family(ABC):
+    """A smooth convex loss of a response y and a linear predictor η, on the scale of a negative log-likelihood.
+
+    Every method works elementwise. Only `evaluate` must be written; the default prices assume that twice the
+    loss's drop from one irrelevant column is about χ²(1).
+    """
+
+    name = "custom"
+    quadratic = False
+    """Whether the loss is (y − η)²/2 with an unknown noise variance."""
+    ridge = 0.04
+    """Added to the deviance, times the squared standardized coefficients, so that every candidate has a finite fit."""
+
+    @abstractmethod
+    def evaluate(self, y: Floats, eta: Floats) -> tuple[Floats, Floats, Floats]:
+        """The loss, its negative derivative in η (the residual), and its second derivative."""
+
+    def mean(self, eta: Floats) -> Floats:
+        """The prediction at η."""
+        return eta
+
+    def start(self, mean: float) -> float:
+        """A first intercept, given the mean of y."""
+        return 0.0
+
+    def least(self, y: Floats) -> Floats:
+        """The infimum of the loss over η. The deviance is twice the loss's excess over it."""
+        return np.zeros_like(y)
+
+    def check(self, y: Floats) -> None:  # noqa: B027
+        """Raise InputError if y is outside the family's range."""
+
+    def fenchel_gap(self, y: Floats, eta: Floats, dual: Floats) -> Floats:
+        """How far loss(η) + dual·η is above its minimum over η. This default is a second-order estimate."""
+        _, residual, curvature = self.evaluate(y, eta)
+        return (residual - dual) ** 2 / (2 * np.maximum(curvature, 1e-12))
+
+
+class _Canonical(Family):
+    """An exponential family with its canonical link, where tilting the loss amounts to shifting y."""
+
+    bounds = (-np.inf, np.inf)
+
+    def fenchel_gap(self, y: Floats, eta: Floats, dual: Floats) -> Floats:
+        shifted = np.clip(y - dual, *self.bounds)
+        return self.evaluate(shifted, eta)[0] - self.least(shifted)
+
+    def check(self, y: Floats) -> None:
+        low, high = self.bounds
+        if len(outside := np.flatnonzero((y < low) | (y > high))):
+            allowed = "counts, which cannot be negative" if high == np.inf else "two classes, or proportions"
+            raise InputError(f"the {self.name} family needs {allowed}; y is {y.flat[outside[0]]:g} at row {outside[0]}")
+
+
+class Gaussian(_Canonical):
+    """Least squares."""
+
+    name = "gaussian"
+    quadratic = True
+    ridge = 0.0
+
+    def evaluate(self, y: Floats, eta: Floats) -> tuple[Floats, Floats, Floats]:
+        residual = y - eta
+        return 0.5 * residual**2, residual, np.ones_like(residual)
+
+
+class Binomial(_Canonical):
+    """Logistic regression."""
+
+    name = "binomial"
+    bounds = (0.0, 1.0)
+
+    def evaluate(self, y: Floats, eta: Floats) -> tuple[Floats, Floats, Floats]:
+        odds = np.exp(-np.abs(eta))  # of the less likely class, so nothing overflows
+        likely = 1 / (1 + odds)
+        unlikely = odds * likely
+        positive = eta > 0
+        excess = y - positive
+        return np.log1p(odds) - excess * eta, excess + np.copysign(unlikely, positive - 0.5), likely * unlikely
+
+    def mean(self, eta: Floats) -> Floats:
+        return expit(eta)
+
+    def start(self, mean: float) -> float:
+        return float(np.log(max(mean, 1e-10) / max(1 - mean, 1e-10)))
+
+    def least(self, y: Floats) -> Floats:
+        return -xlogy(y, y) - xlogy(1 - y, 1 - y)
+
+
+class Poisson(_Canonical):
+    """Counts, with a log link."""
+
+    name = "poisson"
+    bounds = (0.0, np.inf)
+
+    def evaluate(self, y: Floats, eta: Floats) -> tuple[Floats, Floats, Floats]:
+        mean = self.mean(eta)
+        return mean - y * eta, y - mean, mean
+
+    def mean(self, eta: Floats) -> Floats:
+        return np.exp(np.minimum(eta, 300))  # a line search may try any step
+
+    def start(self, mean: float) -> float:
+        return float(np.log(max(mean, 1e-10)))
+
+    def least(self, y: Floats) -> Floats:
+        return y - xlogy(y, y)
+
+
+FAMILIES: dict[str, Family] = {family.name: family for family in (Gaussian(), Binomial(), Poisson())}

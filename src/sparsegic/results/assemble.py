@@ -1,0 +1,71 @@
+"""Turns a finished search into records on the user's scale, which no longer hold any data."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sparsegic.data.features import Features
+from sparsegic.results.records import Candidate, NearMiss, Substitute, Unit
+from sparsegic.search.evidence import find_rivals
+from sparsegic.search.scoreboard import TIE, Scoreboard
+from sparsegic.solvers import Fit
+from sparsegic.solvers.refit import maximum_likelihood
+
+
+class Assembler:
+    def __init__(self, board: Scoreboard, features: Features) -> None:
+        self.board, self.pool, self.features = board, board.pool, features
+        self._units: dict[int, Unit] = {}
+
+    def assemble(self) -> tuple[Candidate, list[Candidate], list[NearMiss]]:
+        """The chosen model, the best candidate of each size, and the near misses."""
+        board, best = self.board, self.board.best
+        searched = sorted(board.candidates(), key=board.value, reverse=True)
+        leaders = {(len(fit.model), len(fit.rows)): fit for fit in [*searched, best] if board.value(fit) < np.inf}
+        board.restrict({best.model})
+        rivals = find_rivals(board)
+        model = self._candidate(best)
+        units = {
+            slot: replace(self._unit(slot), rise=self._rise(without), substitutes=self._substitutes(others))
+            for slot, without, others in zip(best.model, rivals.without, rivals.substitutes, strict=True)
+        }
+        model = replace(model, units=[units[slot] for slot in self._in_column_order(best)])
+        candidates = [model if fit is best else self._candidate(fit) for _, fit in sorted(leaders.items())]
+        misses = [self._near_miss(slot, fit) for slot, fit in rivals.near_misses]
+        return model, candidates, sorted(misses, key=lambda miss: (miss.price - miss.gain, -miss.gain))
+
+    def _in_column_order(self, fit: Fit) -> list[int]:
+        return fit.slots[self.pool.units[fit.slots].argsort()].tolist()
+
+    def _unit(self, slot: int) -> Unit:
+        if slot not in self._units:
+            groups, number = self.pool.problem.groups, int(self.pool.units[slot])
+            columns = groups.columns[groups.starts[number] : groups.starts[number + 1]].copy()
+            name = self.features.names_of(columns)[0] if groups.labels is None else str(groups.labels[number])
+            multiplier = self.board.pricing.criterion.multiplier(number)
+            self._units[slot] = Unit(name, columns, int(self.pool.sizes[slot]), multiplier)
+        return self._units[slot]
+
+    def _candidate(self, fit: Fit) -> Candidate:
+        plain = maximum_likelihood(self.pool, fit)
+        columns, coef, intercept = self.pool.to_user_scale(fit.slots, *(plain or (fit.coef, fit.fixed_coef)))
+        slots = self._in_column_order(fit)
+        value = self.board.value(fit) * self.board.pricing.report_scale
+        units, numbers = [self._unit(slot) for slot in slots], self.pool.units[slots].tolist()
+        return Candidate(units, numbers, fit.deviance, value, columns, coef, intercept, separated=plain is None)
+
+    def _rise(self, fit: Fit) -> float:
+        return self.board.gap(fit) * self.board.pricing.report_scale
+
+    def _substitutes(self, rivals: list[tuple[int, Fit]]) -> list[Substitute]:
+        misfit = self.board.pricing.misfit
+        substitutes = []
+        for slot, fit in sorted(rivals, key=lambda rival: self.pool.units[rival[0]]):
+            same = abs(misfit(fit.deviance) - misfit(self.board.best.deviance)) < 10 * TIE
+            substitutes.append(Substitute(self._unit(slot).name, 0.0 if same else self._rise(fit), same))
+        return sorted(substitutes, key=lambda substitute: (not substitute.equivalent, substitute.rise))
+
+    def _near_miss(self, slot: int, fit: Fit) -> NearMiss:
+        pricing = self.board.pricing
+        gain = (pricing.misfit(self.board.best.deviance) - pricing.misfit(fit.deviance)) * pricing.report_scale
+        return NearMiss(self._unit(slot).name, gain, gain + self._rise(fit))

@@ -1,0 +1,46 @@
+"""The result of `screen`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sparsegic._arrays import Floats, Ints
+from sparsegic.data.features import Features
+from sparsegic.results.text import number, plural, table
+
+_SHOWN = 20
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Screening:
+    """The columns that passed a screen."""
+
+    method: str
+    scores: Floats
+    """Signed, one for each column of X. Constant and kept columns have zero."""
+    support: Ints
+    """The columns that passed, best first. Groups pass whole."""
+    groups: list[str] | None
+    """The labels of the groups that passed, best first."""
+    features: Features
+
+    @property
+    def names(self) -> list[str]:
+        return self.features.names_of(self.support)
+
+    def summary(self, limit: int | None = _SHOWN) -> str:
+        shown = self.support[:limit]
+        rows = [[name, number(self.scores[j])] for name, j in zip(self.features.names_of(shown), shown, strict=True)]
+        within = "" if self.groups is None else f" in {plural(len(self.groups), 'group')}"
+        lines = [f"{self.method} kept {len(self.support):,} of {plural(self.features.count, 'column')}{within}.", ""]
+        lines += table(["column", "score"], rows, "<>")
+        if len(shown) < len(self.support):
+            lines.append(f"  and {len(self.support) - len(shown):,} more")
+        return "\n".join(lines)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as plain values, ready for JSON."""
+        scores = self.scores[self.support].tolist()
+        return {"selected": self.names, "scores": scores, "groups": self.groups, "method": self.method}
+
+    def __repr__(self) -> str:
+        return self.summary()

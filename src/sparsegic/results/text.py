@@ -1,0 +1,24 @@
+"""Plain-text tables."""
+
+from collections.abc import Sequence
+
+
+def printable(text: object) -> str:
+    """Text with control characters spelled out, so that a name cannot move the cursor or break a line."""
+    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in str(text))
+
+
+def number(value: float | None, digits: int = 4) -> str:
+    return "" if value is None else f"{value:.{digits}g}"
+
+
+def plural(count: float, noun: str) -> str:
+    return f"{count:,.10g} {noun}{'' if count == 1 else 's'}"
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[str]], align: str) -> list[str]:
+    """Lines of a table. `align` has a `<` or `>` for each column; columns that are empty throughout are left out."""
+    cells = [[printable(cell) for cell in row] for row in (header, *rows)]
+    shown = [j for j in range(len(header)) if any(row[j] for row in cells[1:])]
+    widths = {j: max(len(row[j]) for row in cells) for j in shown}
+    return ["  " + "  ".join(f"{row[j]:{align[j]}{widths[j]}}" for j in shown).rstrip() for row in cells]

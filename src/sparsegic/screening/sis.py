@@ -1,0 +1,18 @@
+"""Sure independence screening."""
+
+import numpy as np
+
+from sparsegic._arrays import Floats
+from sparsegic._linalg import COLLINEAR
+from sparsegic.solvers import Problem
+
+
+def sis(problem: Problem) -> Floats:
+    """Xᵀr/n, with r the empty model's residuals. Columns are adjusted for the kept ones and standardized again."""
+    residual = problem.null.residual
+    vectors = np.vstack([residual, problem.weigh(problem.fixed[1:])])
+    scores, overlap = np.split(problem.columns.cross_all(problem.groups.columns, vectors) / problem.n, [len(residual)])
+    if len(overlap) == 0:
+        return scores
+    variance = 1 - np.einsum("ij,ij->j", overlap, overlap)
+    return scores / np.sqrt(np.where(variance > COLLINEAR, variance, np.inf))

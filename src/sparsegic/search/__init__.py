@@ -1,0 +1,1 @@
+"""Sources of candidate models: the penalized path, the stepwise search and enumeration."""

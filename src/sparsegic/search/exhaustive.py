@@ -1,0 +1,60 @@
+"""Score every model up to the size cap."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+
+from sparsegic.errors import InputError
+from sparsegic.search.calibration import Calibration
+from sparsegic.search.scoreboard import TIE, Scoreboard
+from sparsegic.solvers import Fit, refit
+from sparsegic.solvers.refit import Model
+
+MAX_MODELS = {True: 2**21, False: 2**17}
+"""For least squares and for other losses: a few minutes' work."""
+
+
+def exhaustive_search(board: Scoreboard, calibration: Calibration) -> None:
+    pool = board.pool
+    _require_feasible(len(pool.seen), board.pricing.max_units, MAX_MODELS[pool.problem.loss.family.quadratic])
+    pool.add(np.arange(len(pool.seen)))
+    deviances = []
+    near: Fit | None = None
+    for model in _models(board):
+        near = refit(pool, model, near)
+        deviances.append(near.deviance)
+    units, sizes = pool.units.tolist(), pool.sizes.tolist()
+    searching = True
+    while searching:
+        # Only the best model of each shape is kept: no criterion that prices units by size prefers another.
+        leaders: dict[tuple[int, ...], tuple[float, Model]] = {}
+        for model, deviance in zip(_models(board), deviances, strict=True):
+            shape = tuple(sorted(sizes[slot] for slot in model))
+            value = board.pricing.value(deviance, [units[slot] for slot in model], [sizes[slot] for slot in model])
+            if value < leaders.get(shape, (np.inf,))[0] - TIE:
+                leaders[shape] = value, model
+        for _, model in leaders.values():
+            board.fit(model)
+        criterion = board.pricing.criterion
+        searching = calibration.update() or board.pricing.criterion != criterion
+
+
+def _models(board: Scoreboard) -> Iterator[Model]:
+    sizes = board.pool.sizes.tolist()
+    for count in range(min(board.pricing.max_units, len(sizes)) + 1):
+        for model in combinations(range(len(sizes)), count):
+            if sum(sizes[slot] for slot in model) <= board.pricing.max_columns:
+                yield model
+
+
+def _require_feasible(n_units: int, cap: int, limit: int) -> None:
+    total, of_size = 1, 1
+    for size in range(1, min(cap, n_units) + 1):
+        of_size = of_size * (n_units - size + 1) // size
+        total += of_size
+        if total > limit:
+            raise InputError(
+                f"an exhaustive search of {n_units:,} units would refit at least {total:,} models, and the limit is "
+                f"{limit:,}; set max_size to {size - 1} or less, or use the default search"
+            )

@@ -1,0 +1,167 @@
+"""One batched pass over X that scores every unit against the current model."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from sparsegic._arrays import Floats, Ints, starts_of
+from sparsegic._jit import kernel
+from sparsegic._linalg import cholesky, orthonormalizer
+from sparsegic.criteria import Pricing
+from sparsegic.search.geometry import geometry
+from sparsegic.solvers import Fit, Pool
+
+_REDUNDANT = 1e-8  # a pass computes adjusted variances by subtraction, so it needs a wider margin than the pool
+
+
+class Scores(NamedTuple):
+    """For each unit, what it would gain on the criterion's scale, before its price. Exact for least squares."""
+
+    alone: Floats
+    exchanged: Floats
+    """In place of a unit of the model, or together with a probe, net of that other unit's price."""
+    later: Floats
+    """After the look-ahead units have entered."""
+    ranks: Ints
+    """The dimensions that it would add to the model."""
+
+
+class Scanner:
+    """Scores units by the loss's gradient, with variances from the row weights alone."""
+
+    def __init__(self, pool: Pool) -> None:
+        self.pool = pool
+        self._groups = groups = pool.problem.groups
+        self.wide = groups.sizes > max(pool.problem.columns.n_rows, 64)
+        """Groups too wide for their correlation matrix to be worth forming. Gather these instead."""
+        self._units = np.flatnonzero(~self.wide)
+        self._columns = groups.columns_of(self._units) if self.wide.any() else groups.columns
+        self._starts = starts_of(groups.sizes[self._units])
+
+    @cached_property
+    def _correlations(self) -> tuple[Floats, Ints]:
+        if len(self._columns) == len(self._units):
+            return np.ones(len(self._units)), self._starts
+        packed = self.pool.problem.columns.group_correlations(self._columns, self._starts)
+        return packed, starts_of(np.diff(self._starts) ** 2)
+
+    def scan(self, fit: Fit, pricing: Pricing, probes: Ints, n_ahead: int) -> Scores:
+        """`probes` are outside slots to pair units with. The first `n_ahead` are the look-ahead units."""
+        pool, problem = self.pool, self.pool.problem
+        local, root = fit.local(pool), np.sqrt(problem.loss.weights)
+        curvature = max(local.curvature.sum() / problem.n, 1e-300)
+        scale = np.sqrt(pricing.slope(fit.deviance) / curvature)
+        residual = local.residual / root * scale
+        space = geometry(pool, fit, probes, root, residual)
+        q, rank, k = len(residual), len(space.basis), len(fit.slots)
+        # Everything that the kernel needs is a linear combination of these few vectors.
+        vectors = np.vstack([residual, space.basis, space.outsiders])
+        ahead = space.outsiders[:n_ahead]
+        identity = np.eye(len(vectors))
+        mixing = np.vstack(
+            [
+                identity[: q + rank],
+                space.members @ identity[q : q + rank],
+                identity[q + rank :],
+                orthonormalizer(ahead @ ahead.T) @ identity[q + rank : q + rank + n_ahead],
+            ]
+        )
+        effects = mixing[q + rank :] @ (vectors @ residual.T)
+        effects[:k] = space.effects * scale * curvature
+        signs = np.repeat([-1.0, 1.0], [k, len(probes)])
+        prices = np.array([pricing.price(size, 0, 0) for size in pool.sizes[np.r_[fit.slots, probes]].tolist()])
+        del space, ahead
+        vectors *= root / np.sqrt(problem.n)
+        vectors = problem.columns.centred(vectors)
+        correlations, offsets = self._correlations
+        effects = np.ascontiguousarray(effects.T)
+
+        def score(units: slice) -> Floats:
+            starts = self._starts[units.start : units.stop + 1]
+            products = problem.columns.cross(self._columns[starts[0] : starts[-1]], vectors).T @ mixing.T
+            own = correlations[offsets[units.start] : offsets[units.stop]]
+            scores = np.empty((4, len(starts) - 1))
+            _score(products, starts - starts[0], own, rank, effects, signs, signs * prices, scores)
+            return scores
+
+        width = len(self._columns) / max(len(self._units), 1)
+        scores = np.zeros((4, len(self._groups)))
+        if len(self._units):
+            scores[:, self._units] = np.hstack(problem.columns.each_block(score, len(self._units), width))
+        return Scores(scores[0], scores[1], scores[2], scores[3].astype(np.int64))
+
+
+@kernel
+def _score(
+    products: Floats,
+    starts: Ints,
+    correlations: Floats,
+    rank: int,
+    effects: Floats,
+    signs: Floats,
+    prices: Floats,
+    scores: Floats,
+) -> None:
+    """A row of `products` holds a column's products with: residuals, basis, members, probes, look-ahead basis.
+
+    With the unit whitened given the model, let z be its scores and u its products with a direction of effect a.
+    Then adding (σ = 1) or dropping (σ = −1) that direction as well gains |z|² + σ (a − z·u)² / (1 − σ |u|²).
+    """
+    q, n_moves, n_directions = len(effects), len(signs), effects.shape[1]
+    widest = 1
+    for unit in range(len(starts) - 1):
+        widest = max(widest, starts[unit + 1] - starts[unit])
+    factor, floors = np.empty((widest, widest)), np.full(widest, _REDUNDANT)
+    overlap, along, moved = np.empty(n_moves), np.empty(n_moves), np.empty(n_moves)
+    offset = 0
+    for unit in range(len(starts) - 1):
+        rows = products[starts[unit] : starts[unit + 1]]
+        size = len(rows)
+        for a in range(size):
+            for b in range(a + 1):
+                left, right, shared = rows[a, q : q + rank], rows[b, q : q + rank], 0.0
+                for j in range(rank):
+                    shared += left[j] * right[j]
+                factor[a, b] = correlations[offset + a * size + b] - shared
+        offset += size * size
+        scores[3, unit] = cholesky(factor, size, floors)
+        for j in range(n_moves):
+            overlap[j], moved[j] = 0.0, 0.0
+        alone, later = 0.0, 0.0
+        for a in range(size):
+            row = rows[a]
+            for b in range(a):
+                earlier, weight = rows[b], factor[a, b]
+                for j in range(len(row)):
+                    row[j] -= weight * earlier[j]
+            weight = factor[a, a]
+            for j in range(len(row)):
+                row[j] *= weight
+            moves, ahead = row[q + rank :], row[q + rank + n_moves :]
+            for j in range(n_moves):
+                overlap[j] += moves[j] ** 2
+            left_over = 1.0
+            for j in range(n_directions - n_moves):
+                left_over -= ahead[j] ** 2
+            for r in range(q):
+                alone += row[r] ** 2
+                remaining, absorbed = row[r], effects[r, n_moves:]
+                for j in range(n_directions - n_moves):
+                    remaining -= ahead[j] * absorbed[j]
+                later += remaining**2 / max(left_over, 1e-6)
+        for r in range(q):
+            for j in range(n_moves):
+                along[j] = effects[r, j]
+            for a in range(size):
+                moves, weight = rows[a, q + rank :], rows[a, r]
+                for j in range(n_moves):
+                    along[j] -= weight * moves[j]
+            for j in range(n_moves):
+                moved[j] += along[j] ** 2
+        for j in range(n_moves):
+            moved[j] = signs[j] * moved[j] / max(1 - signs[j] * overlap[j], 1e-6) - prices[j]
+        best = -np.inf
+        for j in range(n_moves):
+            best = max(best, moved[j])
+        scores[0, unit], scores[1, unit], scores[2, unit] = alone, alone + best, later

@@ -1,0 +1,62 @@
+"""The models that have been refitted, and their exact criteria."""
+
+from sparsegic.criteria import Criterion, Pricing
+from sparsegic.solvers import Fit, Pool, refit
+from sparsegic.solvers.refit import Model
+
+TIE = 1e-6
+"""Criteria closer than this, on the deviance scale, are equal."""
+
+
+class Scoreboard:
+    """Refits each model once, and knows the best under the current prices."""
+
+    def __init__(self, pool: Pool, pricing: Pricing) -> None:
+        self.pool, self.pricing = pool, pricing
+        self.fits: dict[Model, Fit] = {}
+        self._values: dict[Model, float] = {}
+        self._eligible: set[Model] | None = None
+        self.best = refit(pool, ())
+        self.enter(self.best)
+
+    def fit(self, model: Model, near: Fit | None = None) -> Fit:
+        if model not in self.fits:
+            self.enter(refit(self.pool, model, near or self.best))
+        return self.fits[model]
+
+    def value(self, fit: Fit) -> float:
+        return self._values[fit.model]
+
+    def gap(self, fit: Fit) -> float:
+        """How far a fit's criterion is above the best."""
+        return self._values[fit.model] - self._values[self.best.model]
+
+    def reprice(self, criterion: Criterion) -> None:
+        """Score every fit anew."""
+        self.pricing = self.pricing.with_criterion(criterion)
+        self.best = self.candidates()[0]
+        for fit in [self.best, *self.fits.values()]:
+            self.enter(fit)
+
+    def restrict(self, models: set[Model]) -> None:
+        """End the search: other models can still be fitted for comparison, but cannot win."""
+        self._eligible = models
+        self.reprice(self.pricing.criterion)
+
+    def candidates(self) -> list[Fit]:
+        return [fit for model, fit in self.fits.items() if self._eligible is None or model in self._eligible]
+
+    def enter(self, fit: Fit) -> None:
+        units = self.pool.units[fit.slots].tolist()
+        self.fits[fit.model] = fit
+        self._values[fit.model] = self.pricing.value(fit.deviance, units, self.pool.sizes[fit.slots].tolist())
+        gap = self.gap(fit)
+        if self._eligible is not None and fit.model not in self._eligible:
+            return
+        if gap < -TIE or (gap < TIE and sorted(units) < sorted(self.pool.units[self.best.slots].tolist())):
+            self.best = fit  # of equivalent models, the one with the earliest columns
+
+
+def moved(model: Model, drop: int = -1, add: int = -1) -> Model:
+    """The model without one slot, with another, or both."""
+    return tuple(sorted({*model, add} - {drop, -1}))

@@ -1,0 +1,165 @@
+"""The default search: explore the pool, and refill it from all of X until that brings nothing better."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from sparsegic._arrays import Floats, Ints, largest
+from sparsegic.search.calibration import Calibration
+from sparsegic.search.evidence import neutral_pricing
+from sparsegic.search.scan import Scanner, Scores
+from sparsegic.search.scoreboard import TIE, Scoreboard, moved
+from sparsegic.search.surrogate import Neighbours, Surrogate
+from sparsegic.solvers.refit import Model
+
+_MAX_ROUNDS = 30
+_REFILL_COLUMNS = 160
+_POOL_VALUES = 3_000_000  # tall data get smaller refills, which bounds the pool's memory
+_PROBE_PRODUCTS = 100_000_000  # what probes may add to a pass
+_GLM_REACH = 20  # a quadratic model of another loss is trusted this many units past its fit
+_GLM_REFITS = 4  # of each kind of move
+
+
+class StepwiseSearch:
+    """Minimizes the criterion by adding, dropping and swapping units, with look-ahead."""
+
+    def __init__(self, board: Scoreboard, calibration: Calibration, report: Callable[[str], None]) -> None:
+        self.board, self.pool, self.calibration, self.report = board, board.pool, calibration, report
+        problem = board.pool.problem
+        self.scanner = Scanner(board.pool)
+        self.scores: Scores | None = None
+        self._exact = problem.loss.family.quadratic
+        p = len(problem.groups.columns)
+        typical = p / len(problem.groups)
+        columns = min(_REFILL_COLUMNS * np.sqrt(typical), max(_POOL_VALUES / problem.n, 48))
+        self.refill_size = int(max(columns / typical, 12))
+        self._n_probes = int(min(max(_PROBE_PRODUCTS / (problem.n * p), 12), 96, p / 40, self.refill_size / 2))
+        self._surrogate: Surrogate | None = None
+        self._neighbours = Neighbours(np.zeros(0), np.zeros((0, 0)))
+
+    def run(self, seeds: Ints | None) -> None:
+        """Search from the units in `seeds`, or from those with the largest marginal gains."""
+        pool, board = self.pool, self.board
+        self._start(seeds)
+        scanned: Model | None = None
+        gaps, overflow = np.zeros(0), False
+        for number in range(1, _MAX_ROUNDS + 1):
+            previous, gaps = gaps, self._improve(from_scratch=True)
+            if board.best.model == scanned or pool.seen.all() or len(board.best.model) >= _GLM_REACH:
+                gaps = self._settle(gaps)
+            self.report(f"round {number}: {len(board.best.model)} selected from a pool of {len(pool)}")
+            if pool.seen.all() or (board.best.model == scanned and not overflow and not _closing(previous, gaps)):
+                break
+            scanned = board.best.model
+            overflow = self._refill()
+        else:
+            self._settle(self._improve(from_scratch=True))
+        self._refit_frontier(np.inf)
+
+    def gather_rivals(self) -> None:
+        """After another search: bring the best model's substitutes and near misses into the pool."""
+        self._start(None)
+
+    def _start(self, seeds: Ints | None) -> None:
+        pool = self.pool
+        pool.add(np.flatnonzero(self.scanner.wide))
+        if len(pool.seen) <= 1.5 * self.refill_size:
+            pool.add(np.arange(len(pool.seen)))
+        elif seeds is not None:
+            pool.add(seeds)
+        elif not pool.seen.all():
+            self._refill()
+
+    def _settle(self, gaps: Floats) -> Floats:
+        """Alternate calibration and search until the best model has been priced by its own residuals."""
+        while self.calibration.update(self._neighbours):
+            gaps = self._improve(from_scratch=self.calibration.upheaval)
+        return gaps
+
+    def _improve(self, from_scratch: bool) -> Floats:
+        """Search the pool. Return, for each size above the best model's, how far the criterion stays above its."""
+        board = self.board
+        while len(self.pool):
+            fit = board.best
+            self._surrogate = surrogate = Surrogate(self.pool, board.pricing, fit)
+            surrogate.explore(len(self.pool) if self._exact else 2 * len(fit.model) + _GLM_REACH, from_scratch)
+            self._refit_frontier(0.0 if self._exact else 1.0)
+            if board.best is fit:
+                self._neighbours = surrogate.neighbours()
+                self._refit_neighbours(surrogate.price)
+            if board.best is fit:
+                return surrogate.frontier()[len(fit.model) + 1 :]
+            if len(board.best.model) >= _GLM_REACH:
+                self.calibration.raise_dispersion()
+            from_scratch = False
+        return np.zeros(0)
+
+    def _refit_frontier(self, window: float) -> None:
+        """Refit the best model of each size that comes within `window` prices of the surrogate's best."""
+        if (surrogate := self._surrogate) is None:
+            return
+        gaps = surrogate.frontier()
+        near, misses = surrogate.fit, 0
+        for size in np.flatnonzero((gaps <= gaps.min() + window * surrogate.price + TIE) & (gaps < np.inf)).tolist():
+            if size >= gaps.argmin() or window == np.inf:
+                near = self.board.fit(surrogate.best_of_size(size), near)
+                misses += size > len(self.board.best.model) and self.board.gap(near) > 2 * surrogate.price
+                if misses > 1 and window < np.inf:
+                    return
+
+    def _refit_neighbours(self, price: float) -> None:
+        """Refit the moves that could win, given how far the surrogate can be off."""
+        fit, (toggles, swaps) = self.board.best, self._neighbours
+        uniform = self._exact and self.pool.sizes.min() == self.pool.sizes.max() and not self.calibration.multipliers
+        window = 10 * TIE if uniform else price * (0.1 if self._exact else 0.5)
+        for slot in fit.slots[toggles[fit.slots] < window].tolist():
+            self.board.fit(moved(fit.model, drop=slot), fit)
+        additions = np.where(toggles < window, -toggles, -np.inf)
+        additions[fit.slots] = -np.inf
+        for slot in largest(additions, _GLM_REFITS).tolist():
+            self.board.fit(moved(fit.model, add=slot), fit)
+        ties = np.abs(swaps) < 10 * TIE
+        close = largest(np.where((swaps < window) & ~ties, -swaps, -np.inf).ravel(), _GLM_REFITS)
+        moves = [divmod(index, len(self.pool)) for index in close.tolist()]
+        for row in np.flatnonzero(ties.any(axis=1)).tolist():
+            moves.append((row, int(np.where(ties[row], self.pool.units, len(self.pool.seen)).argmin())))
+        for row, slot in moves:
+            self.board.fit(moved(fit.model, fit.model[row], slot), fit)
+
+    def _probes(self) -> tuple[Ints, int]:
+        """The look-ahead model's extra units and how many they are, then the nearest misses."""
+        if self._surrogate is None:
+            return np.zeros(0, np.int64), 0
+        fit = self.board.best
+        deepest = int(np.flatnonzero(self._surrogate.frontier() < np.inf)[-1])
+        size = min(deepest, len(fit.model) + max(self._n_probes // 4, 8))
+        ahead = np.array([slot for slot in self._surrogate.best_of_size(size) if slot not in fit.model], np.int64)
+        closeness = -self._neighbours.toggles
+        closeness[np.r_[fit.slots, ahead]] = -np.inf
+        return np.r_[ahead, largest(closeness, self._n_probes - len(ahead))], len(ahead)
+
+    def _refill(self) -> bool:
+        """One pass over X. Return whether it left out units that would pay their price."""
+        pool, fit, pricing = self.pool, self.board.best, self.board.pricing
+        pricing = pricing if pricing.max_units else neutral_pricing(pricing)
+        self.scores = scores = self.scanner.scan(fit, pricing, *self._probes())
+        prices = np.array([np.inf, *(pricing.price(size, 0, 0) for size in range(1, scores.ranks.max() + 1))])
+        prices = np.where(pool.seen, np.inf, prices[scores.ranks])
+        # Square roots of χ² variables have one spread, whatever the units' sizes.
+        alone = np.sqrt(scores.alone) - np.sqrt(prices)
+        paying = int(np.count_nonzero(alone > 0))
+        share = self.refill_size // 4 if self._surrogate else self.refill_size
+        count = share + min(paying, len(fit.model))
+        chosen = [largest(alone, count)]
+        if self._surrogate or fit.model:
+            chosen.append(largest(scores.exchanged - prices, share + len(fit.model)))
+            chosen.append(largest(np.sqrt(scores.later) - np.sqrt(prices), share))
+            chosen.append(np.flatnonzero((scores.ranks == 0) & ~pool.seen)[: 4 * self.refill_size])  # equivalents
+        pool.add(np.concatenate(chosen))
+        return paying > count
+
+
+def _closing(previous: Floats, gaps: Floats) -> bool:
+    """Whether some larger model gained so much in the last round that another round might make it the best."""
+    shared = min(len(previous), len(gaps))
+    return bool((gaps[2:shared] < 0.6 * previous[2:shared])[np.isfinite(previous[2:shared])].any())

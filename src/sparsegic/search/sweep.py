@@ -1,0 +1,222 @@
+"""Kernels that move among models of a quadratic loss with the sweep operator.
+
+Only the rows of the swept matrix that belong to the responses and to the model are stored, with each unit's diagonal
+block. Adding or dropping a column then costs (model size) × (pool size), and so does scoring every single move.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sparsegic._arrays import Bools, Floats, Ints
+from sparsegic._jit import kernel
+from sparsegic._linalg import COLLINEAR, cholesky
+
+SWEPT, UNITS, COLUMNS = range(3)
+RSS, COST, FLOOR = range(3)
+_IMPROVEMENT = 1e-6
+
+
+class State(NamedTuple):
+    """A model's value is scale·RSS or scale·log RSS, plus (its units' costs) × growth[its columns]."""
+
+    gram: Floats
+    starts: Ints
+    offsets: Ints
+    costs: Floats
+    growth: Floats
+    scale: float
+    logarithmic: bool
+    n_responses: int
+    table: Floats
+    """The responses' rows (scores, or coefficients where swept), then a row a swept column."""
+    blocks: Floats
+    place: Ints
+    """Each column's row in the table, or −1."""
+    swept: Ints
+    """The column in each row of the table."""
+    member: Bools
+    counts: Ints
+    totals: Floats
+    best_values: Floats
+    """The best value seen for each number of units, which is capped by this array's length."""
+    best_members: Bools
+    pivot: Floats
+    small: Floats
+
+
+@kernel
+def _pivot(s: State, column: int, tolerance: float) -> None:
+    """Sweep a column in, unless it is collinear with the model, or out."""
+    table, pivot, place, swept, blocks = s.table, s.pivot, s.place, s.swept, s.blocks
+    width, last = len(pivot), s.n_responses + s.counts[SWEPT]
+    entering = place[column] < 0
+    source = s.gram[column] if entering else table[place[column]]
+    for j in range(width):
+        pivot[j] = source[j]
+    if entering:
+        for row in range(s.n_responses, last):
+            factor = source[swept[row]]
+            for j in range(width):
+                pivot[j] -= factor * table[row, j]
+        for row in range(s.n_responses, last):
+            pivot[swept[row]] = table[row, column]
+        if not pivot[column] > tolerance * source[column]:
+            return
+    else:
+        last -= 1
+        hole = place[column]
+        for j in range(width):
+            table[hole, j] = table[last, j]
+        swept[hole] = swept[last]
+        place[swept[hole]] = hole
+        place[column] = -1
+    inverse = 1 / pivot[column]
+    sign = 1.0 if entering else -1.0
+    for row in range(last):
+        factor = table[row, column] * inverse
+        if row < s.n_responses:
+            s.totals[RSS] -= factor * table[row, column]
+        for j in range(width):
+            table[row, j] -= factor * pivot[j]
+        table[row, column] = sign * factor
+    if len(blocks) == width:
+        for j in range(width):
+            blocks[j] -= inverse * pivot[j] ** 2
+        blocks[column] = -inverse
+    else:
+        for unit in range(len(s.member)):
+            first, offset = s.starts[unit], s.offsets[unit]
+            size = s.starts[unit + 1] - first
+            own, block = pivot[first : first + size], blocks[offset : offset + size * size]
+            for a in range(size):
+                for b in range(a + 1):
+                    block[a * size + b] -= inverse * own[a] * own[b]
+            if first <= column < first + size:
+                a = column - first
+                for b in range(size):
+                    block[max(a, b) * size + min(a, b)] = -inverse if a == b else sign * inverse * own[b]
+    if entering:
+        for j in range(width):
+            table[last, j] = inverse * pivot[j]
+        table[last, column] = -inverse
+        place[column], swept[last] = last, column
+    s.counts[SWEPT] += 1 if entering else -1
+
+
+@kernel
+def toggle(s: State, unit: int) -> float:
+    """Add or drop a unit. Return the new value, and keep the model if it is the best of its size."""
+    member, starts, counts = s.member, s.starts, s.counts
+    sign = -1 if member[unit] else 1
+    member[unit] = sign > 0
+    counts[UNITS] += sign
+    counts[COLUMNS] += sign * (starts[unit + 1] - starts[unit])
+    s.totals[COST] += sign * s.costs[unit]
+    for column in range(starts[unit], starts[unit + 1]):
+        if sign > 0 or s.place[column] >= 0:
+            _pivot(s, column, COLLINEAR)
+    if sign < 0 and counts[SWEPT] < counts[COLUMNS]:  # columns that were collinear may no longer be
+        for other in range(len(member)):
+            for column in range(starts[other], starts[other + 1]):
+                if member[other] and s.place[column] < 0:
+                    _pivot(s, column, COLLINEAR)
+    value = _value(s.totals[RSS], s.totals[FLOOR], s.scale, s.logarithmic) + s.totals[COST] * s.growth[counts[COLUMNS]]
+    if value < s.best_values[counts[UNITS]] - _IMPROVEMENT:
+        s.best_values[counts[UNITS]] = value
+        for other in range(len(member)):
+            s.best_members[counts[UNITS], other] = member[other]
+    return value
+
+
+@kernel
+def _value(rss: float, floor: float, scale: float, logarithmic: bool) -> float:
+    return scale * (np.log(max(rss, floor)) if logarithmic else rss)
+
+
+@kernel
+def score_moves(s: State, values: Floats) -> None:
+    """The value after toggling each unit; infinite where the cap or the unit's cost forbids it."""
+    table, blocks, small, member, starts, growth = s.table, s.blocks, s.small, s.member, s.starts, s.growth
+    full = s.counts[UNITS] + 1 >= len(s.best_values)
+    floors = small[-1]
+    for unit in range(len(member)):
+        first = starts[unit]
+        size = starts[unit + 1] - first
+        sign = -1 if member[unit] else 1
+        columns = s.counts[COLUMNS] + sign * size
+        values[unit] = np.inf
+        if sign > 0 and (full or columns >= len(growth) or s.costs[unit] == np.inf):
+            continue
+        change = 0.0
+        if size == 1:
+            curvature = sign * blocks[s.offsets[unit]]
+            if curvature > (COLLINEAR * s.gram[first, first] if sign > 0 else 0.0):
+                for r in range(s.n_responses):
+                    change += table[r, first] ** 2 / curvature
+        else:
+            for a in range(size):
+                floors[a] = COLLINEAR * s.gram[first + a, first + a] if sign > 0 else 0.0
+                if sign < 0 and s.place[first + a] < 0:
+                    floors[a] = np.inf
+                for b in range(a + 1):
+                    small[a, b] = sign * blocks[s.offsets[unit] + a * size + b]
+            cholesky(small, size, floors)
+            for r in range(s.n_responses):
+                for a in range(size):
+                    solved = table[r, first + a]
+                    for b in range(a):
+                        solved -= small[a, b] * floors[b]
+                    floors[a] = solved * small[a, a]
+                    change += floors[a] ** 2
+        misfit = _value(s.totals[RSS] - sign * change, s.totals[FLOOR], s.scale, s.logarithmic)
+        values[unit] = misfit + (s.totals[COST] + sign * s.costs[unit]) * growth[columns]
+
+
+@kernel
+def _best_move(s: State, values: Floats, adding: bool) -> int:
+    """The best unit to add or to drop, or −1."""
+    score_moves(s, values)
+    best, least = -1, np.inf
+    for unit in range(len(values)):
+        if s.member[unit] != adding and values[unit] < least:
+            best, least = unit, values[unit]
+    return best
+
+
+@kernel
+def add_in_order(s: State, units: Ints) -> None:
+    """Add each of the units that the cap and its cost allow."""
+    for unit in units:
+        fits = s.counts[COLUMNS] + s.starts[unit + 1] - s.starts[unit] < len(s.growth)
+        if fits and s.counts[UNITS] + 1 < len(s.best_values) and s.costs[unit] < np.inf:
+            toggle(s, unit)
+
+
+@kernel
+def greedy(s: State, values: Floats, adding: bool, steps: int, margin: float) -> None:
+    """Add or drop the best unit, until the value is `margin` above the least on the way."""
+    least = np.inf
+    for _ in range(steps):
+        unit = _best_move(s, values, adding)
+        if unit < 0:
+            return
+        value = toggle(s, unit)
+        least = min(least, value)
+        if value > least + margin:
+            return
+
+
+@kernel
+def try_pairs(s: State, values: Floats, units: Ints, swapping: bool) -> None:
+    """Toggle each unit in turn, then add the best unit. Undo both, unless `swapping` and the swap improves."""
+    for unit in units:
+        toggle(s, unit)
+        other = _best_move(s, values, s.member[unit] or swapping)
+        if swapping and other >= 0 and values[other] < values[unit] - _IMPROVEMENT:
+            toggle(s, other)
+            continue
+        if not swapping and other >= 0 and values[other] < s.best_values[s.counts[UNITS] + 1] - _IMPROVEMENT:
+            toggle(s, other)
+            toggle(s, other)
+        toggle(s, unit)

@@ -1,0 +1,104 @@
+"""The group lasso path over all of X: solved in the pool, and checked against X for several λ at once."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from sparsegic._arrays import Floats, Ints, largest, run_norms
+from sparsegic._linalg import solve_gram
+from sparsegic.losses import Local
+from sparsegic.solvers.lasso import Point, solve
+from sparsegic.solvers.pool import Pool
+
+_BATCH = 12  # values of λ a pass
+_FIRST_COLUMNS = 128
+
+
+@dataclass(frozen=True)
+class Solution:
+    """The minimizer of deviance/2n + λ Σ weight·‖b_unit‖."""
+
+    lam: float
+    slots: Ints
+    norms: Floats
+    coef: Floats
+    fixed_coef: Floats
+    gap: float
+    """An upper bound on the objective's distance from its minimum."""
+
+
+def default_lambdas(top: float, count: int, ratio: float) -> Floats:
+    """A geometric grid from the λ at which the first unit enters."""
+    return (top if top > 0 else 1.0) * np.geomspace(1, ratio, count)
+
+
+class GroupLassoPath:
+    """Follows the path, growing the pool with the units that the optimality conditions call for."""
+
+    def __init__(self, pool: Pool, weights: Floats, tolerance: float = 1e-6) -> None:
+        self.pool, self.weights, self.tolerance = pool, weights, tolerance
+        self._pressure = self._dual_norms([pool.problem.null.residual])[0]
+        exact = pool.problem.null.deviance <= pool.problem.floor
+        self.lambda_max = 0.0 if exact else float(self._pressure.max(initial=0))
+
+    def follow(self, lambdas: Floats) -> Iterator[Solution]:
+        """Yield the solution at each of the descending `lambdas`. Work is done only as far as they are taken."""
+        pool, problem = self.pool, self.pool.problem
+        last = Point(np.zeros((len(problem.loss.y), 0)), problem.null_coef)
+        done, warm = 0, list[Point]()
+        while done < len(lambdas):
+            batch = lambdas[done : done + _BATCH]
+            self._gather_likely(last, batch[-1])
+            points: list[Point] = []
+            for lam in batch:
+                start = warm[len(points)] if len(points) < len(warm) else (points or [last])[-1]
+                points.append(solve(pool, problem.n * lam * self.weights[pool.units], start, self.tolerance))
+                crowded = np.count_nonzero(points[-1].coef.any(axis=0)) > 0.7 * len(pool.block)
+                if crowded and not pool.seen.all():
+                    break  # the pool is surely too small for what follows
+            fitted = np.vstack([point.coef for point in points]) @ pool.block
+            fitted += np.vstack([point.fixed_coef for point in points]) @ problem.fixed
+            etas = np.split(fitted, len(points))
+            duals = [self._dual_point(problem.loss.at(eta)) for eta in etas]
+            pressures = self._dual_norms(duals)
+            breaches = np.where(pool.seen, 0.0, pressures / batch[: len(points), None] - 1 - self.tolerance)
+            clean = breaches.max(axis=1, initial=0) <= 0
+            accepted = len(points) if clean.all() else int(clean.argmin())
+            for i in range(accepted):
+                yield self._solution(float(batch[i]), points[i], etas[i], duals[i], pressures[i])
+            done, warm = done + accepted, points[accepted:]
+            last = points[accepted - 1] if accepted else last
+            self._pressure = pressures[-1]
+            worst = breaches.max(axis=0)
+            pool.add(largest(np.where(worst > 0, worst, -np.inf), max(len(pool), _FIRST_COLUMNS)))
+
+    def _gather_likely(self, last: Point, lam: float) -> None:
+        """Add the units closest to entering, in step with the model's size."""
+        pool, groups = self.pool, self.pool.problem.groups
+        active = np.count_nonzero(last.coef.any(axis=0))
+        room = max(_FIRST_COLUMNS, 3 * active) - len(pool.block)
+        count = max(room, _FIRST_COLUMNS // 2) * len(groups) // max(len(groups.columns), 1) + 1
+        pool.add(largest(np.where(pool.seen | (self._pressure < 0.6 * lam), -np.inf, self._pressure), count))
+
+    def _dual_point(self, local: Local) -> Floats:
+        """The residual, made exactly orthogonal to the unpenalized columns."""
+        fixed = self.pool.problem.fixed
+        curved = fixed * local.curvature
+        return local.residual - solve_gram(curved @ fixed.T, local.residual @ fixed.T) @ curved
+
+    def _dual_norms(self, duals: list[Floats]) -> Floats:
+        """For each dual point and unit, the λ below which the unit would enter. One pass."""
+        problem = self.pool.problem
+        products = problem.columns.cross_all(problem.groups.columns, np.vstack(duals))
+        products = products.reshape(len(duals), len(duals[0]), -1 if products.size else 0)
+        return run_norms(products, problem.groups.starts) / (problem.n * self.weights)
+
+    def _solution(self, lam: float, point: Point, eta: Floats, dual: Floats, pressure: Floats) -> Solution:
+        pool, problem = self.pool, self.pool.problem
+        coef = point.padded(pool)
+        norms = run_norms(coef, pool.starts)
+        dual = dual * lam / max(lam, pressure.max(initial=0))
+        gap = lam * (self.weights[pool.units] @ norms) + (problem.loss.fenchel_gap(eta, dual) - np.vdot(dual, eta - point.fixed_coef @ problem.fixed)) / problem.n
+        slots = np.flatnonzero(norms)
+        return Solution(lam, slots, norms[slots], coef[:, pool.rows_of(slots)], point.fixed_coef, max(float(gap), 0.0))

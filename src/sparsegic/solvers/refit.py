@@ -1,0 +1,79 @@
+"""Unpenalized refits of models whose units are in the pool."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sparsegic._arrays import Floats, Ints
+from sparsegic._linalg import solve_gram
+from sparsegic.losses import Local
+from sparsegic.solvers.newton import Optimum, newton
+from sparsegic.solvers.pool import Pool
+
+Model = tuple[int, ...]
+"""Ascending slots of the pool."""
+
+_GRAM_PRECISION = 1e-5  # below this share of the total, an RSS from the Gram matrix has too few digits
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A model with its coefficients on the pool's rows."""
+
+    model: Model
+    slots: Ints
+    rows: Ints
+    coef: Floats
+    fixed_coef: Floats
+    deviance: float
+    """With the family's ridge term, and no lower than the problem's floor."""
+
+    def local(self, pool: Pool) -> Local:
+        return pool.problem.loss.at(pool.predictor(self.rows, self.coef, self.fixed_coef))
+
+
+def refit(pool: Pool, model: Model, near: Fit | None = None) -> Fit:
+    """Fit a model, starting from a similar one where the loss needs iterations."""
+    problem = pool.problem
+    slots = np.array(model, np.int64)
+    rows = pool.rows_of(slots)
+    if problem.loss.family.quadratic:
+        coef, deviance = _least_squares(pool, rows)
+        return Fit(model, slots, rows, coef, problem.null_coef, max(deviance, problem.floor))
+    start = np.zeros((1, len(pool.block)))
+    if near is not None:
+        start[:, near.rows] = near.coef
+    fixed_coef = problem.null_coef if near is None else near.fixed_coef
+    optimum = _newton(pool, rows, start[:, rows], fixed_coef, problem.loss.family.ridge, 1e-6)
+    fixed_coef, coef = optimum.coef[:, : len(problem.fixed)], optimum.coef[:, len(problem.fixed) :]
+    return Fit(model, slots, rows, coef, fixed_coef, optimum.deviance)
+
+
+def maximum_likelihood(pool: Pool, fit: Fit) -> tuple[Floats, Floats] | None:
+    """The coefficients and fixed coefficients without the ridge, or None if they are infinite."""
+    if pool.problem.loss.family.quadratic:
+        return fit.coef, fit.fixed_coef
+    optimum = _newton(pool, fit.rows, fit.coef, fit.fixed_coef, 0.0, 1e-8)
+    n_fixed = len(pool.problem.fixed)
+    return (optimum.coef[:, n_fixed:], optimum.coef[:, :n_fixed]) if optimum.finite else None
+
+
+def _newton(pool: Pool, rows: Ints, coef: Floats, fixed_coef: Floats, ridge: float, tolerance: float) -> Optimum:
+    problem = pool.problem
+    block = np.concatenate([problem.fixed, pool.block[rows]])
+    ridges = np.zeros(len(block))
+    ridges[len(problem.fixed) :] = ridge
+    return newton(problem.loss, block, np.concatenate([fixed_coef, coef], axis=1), ridges, tolerance)
+
+
+def _least_squares(pool: Pool, rows: Ints) -> tuple[Floats, float]:
+    problem = pool.problem
+    gram, score = pool.gram.take(rows, axis=0).take(rows, axis=1), pool.null_score.take(rows, axis=1)
+    coef = solve_gram(gram, score)
+    rss = problem.null.deviance - float(np.vdot(coef, score))
+    if rss > _GRAM_PRECISION * max(problem.null.deviance, problem.n * float(np.vdot(coef, coef))):
+        return coef, rss
+    # One step of refinement on the true residuals restores the digits.
+    local = problem.loss.at(pool.predictor(rows, coef, problem.null_coef))
+    coef = coef + solve_gram(gram, local.residual @ pool.block[rows].T)
+    return coef, problem.loss.at(pool.predictor(rows, coef, problem.null_coef)).deviance

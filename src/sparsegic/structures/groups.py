@@ -1,0 +1,49 @@
+"""Units that are sets of columns. Single variables are groups of one."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sparsegic._arrays import Array, Bools, Floats, Ints, positions_in, run_norms, starts_of
+
+
+@dataclass(frozen=True)
+class Groups:
+    """The candidate units, numbered in the order of their first columns."""
+
+    columns: Ints
+    """The candidate columns of X, unit by unit."""
+    starts: Ints
+    labels: Array | None = None
+    """Each unit's label, where the user gave groups."""
+
+    @classmethod
+    def from_labels(cls, labels: Array | None, candidate: Bools) -> "Groups":
+        """Group the candidate columns by a label a column."""
+        columns = np.flatnonzero(candidate)
+        if labels is None:
+            return cls(columns, np.arange(len(columns) + 1))
+        distinct, first, code = np.unique(labels[columns], return_index=True, return_inverse=True)
+        order = np.argsort(first)
+        sizes = np.bincount(code, minlength=len(distinct))[order]
+        return cls(columns[np.argsort(first[code], kind="stable")], starts_of(sizes), distinct[order])
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    @cached_property
+    def sizes(self) -> Ints:
+        return np.diff(self.starts)
+
+    @property
+    def single(self) -> bool:
+        """Whether every unit is one column."""
+        return len(self.columns) == len(self)
+
+    def columns_of(self, units: Ints) -> Ints:
+        return self.columns[positions_in(self.starts, units)]
+
+    def norms(self, values: Floats) -> Floats:
+        """Each unit's Frobenius norm, for values with a column a candidate column."""
+        return run_norms(values, self.starts)
