@@ -1,6 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
+# OpenBLAS must pick its own kernels when it is timed.
+BENCH := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m
+
 .PHONY: demo test
 
 demo: .venv/.installed
@@ -12,6 +15,10 @@ test: .venv/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/pytest -q
 
+# For example `make bench-speed ARGS=wide`. Each runs the module of that name in benchmarks/.
+bench-%: .venv/.installed-bench .venv-adelie/.installed
+	$(BENCH) benchmarks.$(subst -,_,$*) $(ARGS)
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
@@ -19,6 +26,11 @@ $(BIN)/python:
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-.venv/.installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable ".[dev]"
+.venv/.installed-dev .venv/.installed-bench: .venv/.installed-%: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable ".[$*]"
+	touch $@
+
+.venv-adelie/.installed:
+	$(PYTHON) -m venv .venv-adelie
+	.venv-adelie/bin/pip install --quiet adelie
 	touch $@

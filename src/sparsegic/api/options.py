@@ -9,7 +9,12 @@ from sparsegic.errors import InputError
 
 
 def whole_number(value: Any, name: str, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, int | float | np.number) or value % 1 != 0 or value < least:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, int | float | np.number)
+        or float(value) % 1 != 0
+        or value < least
+    ):
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
     return int(value)
 

@@ -65,7 +65,9 @@ def path(
     order = np.argsort(-grid, kind="stable")
     solved = list(solver.follow(grid[order]))
     solutions = [solved[i] for i in order.argsort()]
-    columns, coefs, intercepts = zip(*(pool.to_user_scale(s.slots, s.coef, s.fixed_coef) for s in solutions), strict=True)
+    columns, coefs, intercepts = zip(
+        *(pool.to_user_scale(s.slots, s.coef, s.fixed_coef) for s in solutions), strict=True
+    )
     starts = starts_of(np.array([len(row) for row in columns]))
     matrix = csr_array((np.hstack(coefs)[0], np.concatenate(columns), starts), shape=(len(grid), features.count))
     matrix.sort_indices()

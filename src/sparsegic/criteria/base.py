@@ -61,7 +61,9 @@ class Pricing:
     def __init__(self, criterion: Criterion, dims: Dimensions, max_size: int | None = None) -> None:
         self.criterion, self.dims, self.max_size = criterion, dims, max_size
         self.max_columns = max(criterion.max_columns(dims), 0)
-        self.max_units = min(criterion.max_units(dims), self.max_columns, dims.n_units if max_size is None else max_size)
+        self.max_units = min(
+            criterion.max_units(dims), self.max_columns, dims.n_units if max_size is None else max_size
+        )
         self.logarithmic = dims.unknown_variance and not criterion.paper_scale
         self.report_scale = 1 / (2 * dims.n) if criterion.paper_scale else 1.0
         """What turns a value on the deviance scale into the one that users see."""

@@ -90,7 +90,7 @@ def winsorized(values: Floats, shares: Floats) -> Floats:
     for _ in range(3):
         values = np.clip(values, -_CLIP, _CLIP)
         values = values - shares @ values
-        values /= max(np.sqrt(shares @ values**2), 1e-300)
+        values /= np.sqrt(shares @ values**2) + 1e-300
     return values
 
 

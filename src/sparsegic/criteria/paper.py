@@ -54,7 +54,7 @@ def _arguments(function: Callable[..., float], dims: Dimensions) -> dict[str, fl
 
 @dataclass(frozen=True)
 class Theory(_PaperCriterion):
-    """The paper's sufficient a_n and cap. They rest on constants that are unknown in practice, and are very cautious."""
+    """The paper's sufficient a_n and cap. They rest on unknown constants, and are very cautious."""
 
     name = "theory"
     curvature: float = 1.0

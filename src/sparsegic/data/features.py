@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,13 @@ from sparsegic._arrays import Array, Floats, Ints
 from sparsegic.data.vectors import as_labels, as_numbers, as_vector
 from sparsegic.design import Dense, Design
 from sparsegic.errors import InputError, unknown
+
+
+class NamedArray(NamedTuple):
+    """Values with their columns' names, where a data frame would cost a copy."""
+
+    values: Any
+    names: list[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +66,7 @@ class Features:
 
     def read(self, X: Any, columns: Ints) -> Floats:
         """These columns of new data, a row a column: by name from a frame, and otherwise by position."""
+        design: Design
         if self.names is not None and (frame := _as_frame(X)) is not None:
             present = {str(name): name for name in frame.columns}
             wanted = self.names_of(columns)
@@ -81,7 +89,9 @@ class Features:
 def read_features(X: Any) -> tuple[Design, Features]:
     """Wrap X without copying it, where its storage allows."""
     names = None
-    if (frame := _as_frame(X)) is not None:
+    if isinstance(X, NamedArray):
+        X, names = X
+    elif (frame := _as_frame(X)) is not None:
         names = [str(name) for name in frame.columns]
         if len(set(names)) < len(names):
             raise InputError(f"X has more than one column named {Counter(names).most_common(1)[0][0]!r}")

@@ -43,7 +43,9 @@ def prepare(
     if counts[used].sum() < 2:
         raise InputError("there are too few rows: 1 sample")
     response, values = read_response(y, family, used)
-    loss = Loss(response.family, values[:, used], precision[used], counts[used], row_vector(offset, "offset", n_rows, 0.0)[used])
+    loss = Loss(
+        response.family, values[:, used], precision[used], counts[used], row_vector(offset, "offset", n_rows, 0.0)[used]
+    )
     labels, kept = features.group_labels(groups), features.locate(keep)
     design = design if used.all() else RowSubset(design, np.flatnonzero(used))
     columns = Standardized(design, loss.weights, features.names, rescale=standardize)

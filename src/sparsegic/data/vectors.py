@@ -30,14 +30,18 @@ def as_numbers(values: Array, name: str) -> Floats:
     if not np.isfinite(numbers).all():
         place = np.argwhere(~np.isfinite(numbers))[0]
         column = f", column {place[1]}" if len(place) > 1 else ""
-        raise InputError(f"{name} has {'NaN' if np.isnan(numbers[tuple(place)]) else 'infinity'} at row {place[0]}{column}")
+        raise InputError(
+            f"{name} has {'NaN' if np.isnan(numbers[tuple(place)]) else 'infinity'} at row {place[0]}{column}"
+        )
     return numbers
 
 
 def row_vector(values: Any, name: str, n_rows: int, default: float) -> Floats:
     """A number for each row, from None, one number or a vector."""
-    if values is None or np.ndim(values) == 0:
-        values = np.full(n_rows, default if values is None else values)
+    if values is None:
+        return np.full(n_rows, default)
+    if np.asarray(values).ndim == 0:
+        values = np.full(n_rows, values)
     return as_numbers(as_vector(values, name, n_rows), name)
 
 

@@ -1,6 +1,7 @@
 """A design seen with centred and scaled columns. The stored numbers stay as they are."""
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 from itertools import pairwise
 from typing import TypeVar
 
@@ -96,7 +97,10 @@ class Standardized:
             squares *= squares
             return np.einsum("ij,ij->j", squares, squares)
 
-        return np.sum(self.each_block(lambda block: sum(map(total, self._pieces(columns[block]))), len(columns)), 0)
+        return reduce(
+            np.add,
+            self.each_block(lambda block: reduce(np.add, map(total, self._pieces(columns[block]))), len(columns)),
+        )
 
     def row_gram(self, columns: Ints) -> Floats:
         """XXᵀ over the given columns."""

@@ -68,4 +68,5 @@ class Assembler:
     def _near_miss(self, slot: int, fit: Fit) -> NearMiss:
         pricing = self.board.pricing
         gain = (pricing.misfit(self.board.best.deviance) - pricing.misfit(fit.deviance)) * pricing.report_scale
-        return NearMiss(self._unit(slot).name, gain, gain + self._rise(fit))
+        unit = self._unit(slot)
+        return NearMiss(unit.name, gain, gain + self._rise(fit), unit.multiplier)

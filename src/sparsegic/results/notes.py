@@ -28,7 +28,7 @@ def _why_empty(model: Candidate, near_misses: list[NearMiss], pricing: Pricing) 
     dims = pricing.dims
     if dims.n_units == 0:
         return "Nothing was selected: no candidate column varies."
-    if dims.n_columns and pricing.max_columns == 0:
+    if pricing.max_columns == 0:
         return f"No model could be selected: there are too few rows ({dims.n:g}) for any candidate to be fitted."
     if pricing.max_units == 0:
         return "No model could be selected: the size cap is zero."
@@ -46,6 +46,11 @@ def _why_empty(model: Candidate, near_misses: list[NearMiss], pricing: Pricing) 
         return (
             "Nothing was selected: the closest candidates are too large for this many rows, or rest on too few rows "
             "to be told from chance."
+        )
+    if any(miss.multiplier > 1.5 and miss.gain > miss.price / miss.multiplier for miss in near_misses):
+        return (
+            "Nothing was selected: the closest candidates owe their gains to a few extreme rows, so their prices "
+            "were raised. A transform of y or of X, such as the logarithm, may help."
         )
     return (
         f"Nothing was selected: no candidate gains more than its price, the bar for the best of {dims.n_units:,}. "

@@ -37,6 +37,8 @@ class NearMiss:
     name: str
     gain: float
     price: float
+    multiplier: float
+    """The factor that skewed or unequally spread residuals have put on the price."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -111,9 +111,7 @@ class Selection:
         """What a reader must know to interpret the result."""
         return notes_on(self.model, self.candidates, self.near_misses, self.pricing) + self.findings
 
-    def predict(
-        self, X: Any, *, offset: Any = None, kind: Literal["response", "mean", "link"] = "response"
-    ) -> Array:
+    def predict(self, X: Any, *, offset: Any = None, kind: Literal["response", "mean", "link"] = "response") -> Array:
         """Predict class labels or means, or with `kind` always the mean (a probability) or the linear predictor.
 
         A data frame's columns are matched by name, and only those in the model are needed.

@@ -58,7 +58,11 @@ class Calibration:
             if factor > 1 or unit in self.multipliers:
                 self.multipliers[unit] = factor
         self._reprice()
-        changes = [max(new / (old := before.get(u, 1.0)), old / new) for u, new in self.multipliers.items() if new != before.get(u, 1.0)]
+        changes = [
+            max(new / (old := before.get(u, 1.0)), old / new)
+            for u, new in self.multipliers.items()
+            if new != before.get(u, 1.0)
+        ]
         self.upheaval = self.upheaval or max(changes, default=1) > 1.5
         return self.board.best is not fit or self.upheaval or max(changes, default=1) > 1 + _RIVALS
 
@@ -100,5 +104,7 @@ class Calibration:
             # A substitute stands in the same place, and must not win just because it has no multiplier yet.
             if factors[slot] > 1:
                 close = swaps < min(factors[slot] - 1, 1) * price
-                factors |= {rival: max(factors[slot], factors.get(rival, 1)) for rival in np.flatnonzero(close).tolist()}
+                factors |= {
+                    rival: max(factors[slot], factors.get(rival, 1)) for rival in np.flatnonzero(close).tolist()
+                }
         return factors

@@ -71,8 +71,10 @@ def signal_remains(board: Scoreboard, scores: Scores | None) -> bool:
     pool, fit, problem = board.pool, board.best, board.pool.problem
     if fit.deviance <= problem.floor or problem.n < 20 or len(problem.groups.columns) <= len(fit.rows):
         return False
-    if scores is not None and scores.alone.sum() < scores.ranks.sum() + 2 * math.sqrt(2 * scores.ranks.sum()):
-        return False
+    if scores is not None:
+        total, expected = scores.alone.sum() * (1 - len(fit.rows) / problem.n), scores.ranks.sum()
+        if total < expected + 4 * math.sqrt(2 * expected):
+            return False
     local = fit.local(pool)
     root = np.sqrt(np.maximum(local.curvature, 1e-300))
     residual = (local.residual / root).sum(axis=0)

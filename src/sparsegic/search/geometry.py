@@ -38,4 +38,6 @@ def geometry(pool: Pool, fit: Fit, outsiders: Ints, root: Floats, residual: Floa
     others *= root
     others -= inner_products(others, basis) @ basis
     others[np.einsum("ij,ij->i", others, others) < 1e-10 * gram[0, 0]] = 0.0
-    return Geometry(basis, members, members @ fitted.T, unit_directions(others, starts_of(pool.sizes[outsiders]), residual))
+    return Geometry(
+        basis, members, members @ fitted.T, unit_directions(others, starts_of(pool.sizes[outsiders]), residual)
+    )

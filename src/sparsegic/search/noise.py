@@ -74,7 +74,7 @@ class NoiseCheck:
             return _Reading(1.0, 1.0, False, False)
         x, r = direction * self._per_row, effect @ without
         r *= self._per_row / np.sqrt(r @ r)
-        correlation = shares @ (x * r)
+        correlation = float(shares @ (x * r))
         tail, sandwich = tail_multiplier(x, r, shares, n, price), variance_multiplier(x, r, shares)
         if not self.loss.family.quadratic:  # an estimated dispersion turns χ² into F
             tail = max(tail, 1.0) * (1 + price / (2 * n))
@@ -89,7 +89,7 @@ class NoiseCheck:
         A few outlying rows make both multipliers huge, and must not hide what the other rows prove on their own.
         """
         n, shares = self.loss.n, self._shares
-        gain = -n * np.log(max(1 - (shares @ (x * r)) ** 2, 1e-300))
+        gain = -n * np.log(max(1 - float(shares @ (x * r)) ** 2, 1e-300))
         if gain < price:
             return np.inf
         x, r = winsorized(x, shares), winsorized(r, shares)

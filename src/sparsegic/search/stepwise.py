@@ -17,6 +17,7 @@ _REFILL_COLUMNS = 160
 _POOL_VALUES = 3_000_000  # tall data get smaller refills, which bounds the pool's memory
 _PROBE_PRODUCTS = 100_000_000  # what probes may add to a pass
 _GLM_REACH = 20  # a quadratic model of another loss is trusted this many units past its fit
+_SPARE_SIZES = 8  # candidates are kept up to this many units past the chosen size
 _GLM_REFITS = 4  # of each kind of move
 
 
@@ -99,6 +100,8 @@ class StepwiseSearch:
         if (surrogate := self._surrogate) is None:
             return
         gaps = surrogate.frontier()
+        if window == np.inf and len(self.pool) > 2 * _SPARE_SIZES:
+            gaps = gaps[: len(self.board.best.model) + _SPARE_SIZES + 1]
         near, misses = surrogate.fit, 0
         for size in np.flatnonzero((gaps <= gaps.min() + window * surrogate.price + TIE) & (gaps < np.inf)).tolist():
             if size >= gaps.argmin() or window == np.inf:

@@ -145,7 +145,13 @@ class Surrogate:
     def _load(self, slots: Ints) -> None:
         """Start from the empty model, so that rounding errors do not pile up."""
         s = self._state
-        s.table[: s.n_responses], s.blocks[:], s.place[:], s.member[:], s.counts[:] = self._score, self._blocks, -1, 0, 0
+        s.table[: s.n_responses], s.blocks[:], s.place[:], s.member[:], s.counts[:] = (
+            self._score,
+            self._blocks,
+            -1,
+            0,
+            0,
+        )
         s.totals[:] = self._rss, 0.0, max(self.pool.problem.floor, _SWEEP_PRECISION * self._rss)
         sweep.add_in_order(s, slots)
 
@@ -181,7 +187,7 @@ class Surrogate:
         for lam in top * 0.75 ** np.arange(1, 25) if top > 0 else ():
             descend(s.gram, score, coef, pool.starts, lam * weights, 1e-2, rounds=4)
             norms = run_norms(coef, pool.starts)
-            if (size := np.count_nonzero(norms)) * _PATH_POINTS > marks * most:
+            if (size := int(np.count_nonzero(norms))) * _PATH_POINTS > marks * most:
                 self._eliminate_from(largest(norms, size))
                 marks = size * _PATH_POINTS // most + 1
             if size >= most:

@@ -76,7 +76,9 @@ def _proximal_newton(pool: Pool, penalties: Floats, coef: Floats, fixed_coef: Fl
         previous = worst
         working = coef.take(rows, axis=1)
         profiled = score.take(rows, axis=1) - fixed_score @ give.T
-        descend(gram, profiled, working, starts_of(pool.sizes[slots]), penalties[slots], max(worst / 100, tolerance / 8))
+        descend(
+            gram, profiled, working, starts_of(pool.sizes[slots]), penalties[slots], max(worst / 100, tolerance / 8)
+        )
         step = np.zeros_like(coef)
         step[:, rows] = working - coef[:, rows]
         fixed_step = solve_gram(fixed_gram, fixed_score) - step[:, rows] @ give
@@ -88,5 +90,10 @@ def _proximal_newton(pool: Pool, penalties: Floats, coef: Floats, fixed_coef: Fl
                 break
         else:
             break
-        coef, fixed_coef, eta, value = coef + length * step, fixed_coef + length * fixed_step, eta + length * move, trial
+        coef, fixed_coef, eta, value = (
+            coef + length * step,
+            fixed_coef + length * fixed_step,
+            eta + length * move,
+            trial,
+        )
     return Point(coef, fixed_coef)

@@ -76,7 +76,7 @@ class GroupLassoPath:
     def _gather_likely(self, last: Point, lam: float) -> None:
         """Add the units closest to entering, in step with the model's size."""
         pool, groups = self.pool, self.pool.problem.groups
-        active = np.count_nonzero(last.coef.any(axis=0))
+        active = int(np.count_nonzero(last.coef.any(axis=0)))
         room = max(_FIRST_COLUMNS, 3 * active) - len(pool.block)
         count = max(room, _FIRST_COLUMNS // 2) * len(groups) // max(len(groups.columns), 1) + 1
         pool.add(largest(np.where(pool.seen | (self._pressure < 0.6 * lam), -np.inf, self._pressure), count))
@@ -99,6 +99,9 @@ class GroupLassoPath:
         coef = point.padded(pool)
         norms = run_norms(coef, pool.starts)
         dual = dual * lam / max(lam, pressure.max(initial=0))
-        gap = lam * (self.weights[pool.units] @ norms) + (problem.loss.fenchel_gap(eta, dual) - np.vdot(dual, eta - point.fixed_coef @ problem.fixed)) / problem.n
+        gap = (
+            lam * (self.weights[pool.units] @ norms)
+            + (problem.loss.fenchel_gap(eta, dual) - np.vdot(dual, eta - point.fixed_coef @ problem.fixed)) / problem.n
+        )
         slots = np.flatnonzero(norms)
         return Solution(lam, slots, norms[slots], coef[:, pool.rows_of(slots)], point.fixed_coef, max(float(gap), 0.0))

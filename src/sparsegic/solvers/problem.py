@@ -51,7 +51,7 @@ class Problem:
     def floor(self) -> float:
         """The deviance below which a fit is exact: what is left is rounding error, not signal."""
         if not self.loss.family.quadratic:
-            return 0.0
+            return 1e-7  # what Newton's method leaves where the minimum lies at infinity
         raw = self.n * self.loss.average(self.loss.y**2 + self.loss.offset**2)
         epsilon = self.columns.design.epsilon
         relative = min(epsilon**1.5, COLLINEAR) * self.null.deviance

@@ -1,0 +1,124 @@
+"""The problems that the benchmarks run. Some tests borrow them."""
+
+import importlib.util
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+import sparsegic as sg
+
+
+@dataclass
+class Case:
+    X: np.ndarray
+    y: np.ndarray
+    family: str
+    groups: np.ndarray | None
+    errors: Callable[[np.ndarray], tuple[int, int]]
+
+
+RECOVERY = {
+    "noise": {"s": 0},
+    "chain": {"s": 6, "signal": 1.5},
+    "chain-0.9": {"s": 4, "correlation": 0.9},
+    "many": {"n": 300, "s": 25, "signal": 3.5},
+    "blocks": {"design": "blocks", "correlation": 0.8},
+    "equicorrelated": {"design": "equicorrelated", "correlation": 0.7, "signal": 2.5},
+    "factors": {"design": "factors", "correlation": 0.8, "s": 8, "signal": 4},
+    "few-rows": {"n": 70, "s": 3, "signal": 2.5},
+    "tall": {"n": 3000, "p": 300, "s": 20, "signal": 0.6},
+    "logistic": {"n": 500, "family": "binomial", "design": "blocks", "signal": 2.5},
+    "poisson": {"n": 300, "family": "poisson", "design": "factors", "signal": 0.7},
+    "groups": {"n": 300, "s": 4, "design": "blocks", "signal": 1.5, "group_sizes": (2, 4, 9)},
+    "groups-logistic": {"n": 600, "s": 3, "family": "binomial", "group_sizes": (3,)},
+}
+SPEED = {
+    "small": {"n": 120, "p": 800, "s": 3},
+    "wide": {"n": 400, "p": 30_000, "s": 10, "design": "blocks"},
+    "factors": {"n": 600, "p": 40_000, "s": 12, "design": "factors", "signal": 3},
+    "tall": {"n": 30_000, "p": 700, "s": 25, "signal": 0.7},
+    "logistic": {"n": 1500, "p": 15_000, "s": 8, "family": "binomial"},
+    "poisson": {"n": 700, "p": 25_000, "s": 6, "family": "poisson", "signal": 0.8},
+    "groups": {"n": 700, "p": 30_000, "s": 5, "group_sizes": (3, 8)},
+}
+
+
+def suite(own: dict, folder: Path | None, workloads: bool = False) -> dict[str, Callable[[int], Case]]:
+    """Makers of problems by name: our own, or those of a folder with `scenarios.py` and `workloads.py`."""
+    if folder is None:
+        return {name: partial(_own_case, settings) for name, settings in own.items()}
+    scenarios = _import(folder / "scenarios.py")
+    grid = _import(folder / "workloads.py").WORKLOADS if workloads else scenarios.GRID
+
+    def make(name, seed):
+        problem = scenarios.make(name, seed, grid)
+        return Case(problem.X, problem.y, problem.family, problem.groups, partial(scenarios.errors, problem))
+
+    return {name: partial(make, name) for name in grid}
+
+
+def _own_case(settings, seed):
+    problem = sg.simulate(**settings, seed=seed)
+    return Case(problem.X, problem.y, problem.family, problem.groups, problem.errors)
+
+
+def _import(path):
+    spec = importlib.util.spec_from_file_location(path.stem, path)
+    sys.modules[path.stem] = module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def small_random_problem(seed, most_columns=14):
+    """Few, strongly correlated columns with effects near the price, where a greedy search goes wrong."""
+    rng = np.random.default_rng(seed)
+    n, p = rng.integers(30, 150), rng.integers(4, most_columns + 1)
+    family = rng.choice(["gaussian", "gaussian", "binomial", "poisson"])
+    data = sg.simulate(
+        n,
+        p,
+        rng.integers(0, p // 2 + 2),
+        family=family,
+        design=rng.choice(["chain", "equicorrelated", "factors"]),
+        correlation=rng.choice([0, 0.5, 0.8, 0.95]),
+        signal=rng.uniform(0.3, 1.2 if family == "poisson" else 3),
+        seed=seed,
+    )
+    return data.X, data.y, {"family": family, "groups": rng.integers(p, size=p) if rng.random() < 0.3 else None}
+
+
+def _rare_columns(rng):
+    return rng.random((500, 5000)) < 0.005, rng.lognormal(size=500), {}
+
+
+def _volatile_rows(rng):
+    scale = np.where(np.arange(200) < 6, 5.0, 1.0)
+    return rng.standard_normal((200, 2000)) * scale[:, None], rng.standard_normal(200) * scale, {}
+
+
+def _noisy_subgroup(rng):
+    noisy = np.arange(200) < 20
+    markers = noisy[:, None] & (rng.random((200, 200)) < 0.4)
+    return np.column_stack([rng.standard_normal((200, 1800)), markers]), rng.normal(0, 1 + 3 * noisy), {}
+
+
+def _logistic_groups(rng):
+    return rng.standard_normal((150, 1500)), rng.random(150) < 0.5, {"groups": np.arange(1500) // 15}
+
+
+def _overdispersed_counts(rng):
+    return rng.standard_normal((200, 2000)), rng.negative_binomial(2, 0.15, 200), {"family": "poisson"}
+
+
+NULL_CASES = {
+    "rare columns, log-normal response": _rare_columns,
+    "volatile rows": _volatile_rows,
+    "noisy subgroup": _noisy_subgroup,
+    "logistic groups of 15": _logistic_groups,
+    "overdispersed counts": _overdispersed_counts,
+}
+"""Problems in which nothing is relevant, as functions from a generator to X, y and options."""

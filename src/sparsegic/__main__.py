@@ -1,0 +1,3 @@
+from sparsegic.cli import main
+
+main()

@@ -1,0 +1,179 @@
+"""scikit-learn estimators over `select` and `screen`."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.multiclass import check_classification_targets, type_of_target
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from sparsegic._arrays import Array, Bools, Floats
+from sparsegic.api.screen import screen
+from sparsegic.api.select import select
+from sparsegic.criteria import CriterionLike
+from sparsegic.data.features import NamedArray
+from sparsegic.errors import InputError
+from sparsegic.losses import Family
+
+
+class _ColumnSelector(SelectorMixin, BaseEstimator):
+    """`transform` keeps the selected columns and the always-kept ones."""
+
+    support_: Array
+    _kept: Array
+
+    def _validated(self, X: Any, y: Any, **checks: Any) -> tuple[Any, Array]:
+        # The first pass over X finds non-finite values, so no second one is spent on them here.
+        X, y = validate_data(self, X, y, ensure_all_finite=False, ensure_min_samples=2, **checks)
+        names = getattr(self, "feature_names_in_", None)
+        return (X if names is None else NamedArray(X, names.tolist())), y
+
+    def _get_support_mask(self) -> Bools:
+        check_is_fitted(self)
+        mask = np.zeros(self.n_features_in_, bool)
+        mask[self.support_] = mask[self._kept] = True
+        return mask
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+class _GICModel(_ColumnSelector):
+    def _select(self, X: Any, y: Array, **arguments: Any) -> Self:
+        self.result_ = select(X, y, **self.get_params(deep=False), **arguments)
+        self.support_, self._kept = self.result_.support, self.result_.kept
+        self.criterion_ = self.result_.criterion
+        return self
+
+    def _predict(self, X: Any, offset: Any, kind: Any) -> Array:
+        check_is_fitted(self)
+        return self.result_.predict(validate_data(self, X, reset=False), offset=offset, kind=kind)
+
+
+class GICRegressor(RegressorMixin, _GICModel):
+    """A Gaussian or Poisson regression on the variables or groups that `select` chooses, and a selector of them.
+
+    The parameters are those of `select`. After `fit`: `coef_`, `intercept_`, `support_`, `criterion_`, and the whole
+    selection in `result_`.
+    """
+
+    def __init__(
+        self,
+        family: str | Family = "gaussian",
+        *,
+        groups: Any = None,
+        keep: Any = None,
+        error_rate: float | None = None,
+        criterion: CriterionLike = "default",
+        max_size: int | None = None,
+        n_candidates: int | None = None,
+        search: str = "auto",
+        screen: str = "auto",
+    ) -> None:
+        self.family = family
+        self.groups, self.keep = groups, keep
+        self.error_rate, self.criterion, self.max_size, self.n_candidates = (
+            error_rate,
+            criterion,
+            max_size,
+            n_candidates,
+        )
+        self.search, self.screen = search, screen
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, frequency: Any = None, offset: Any = None) -> Self:
+        X, y = self._validated(X, y, y_numeric=True)
+        self._select(X, y, sample_weight=sample_weight, frequency=frequency, offset=offset)
+        self.coef_, self.intercept_ = self.result_.coef, self.result_.intercept
+        return self
+
+    def predict(self, X: Any, offset: Any = None) -> Floats:
+        return self._predict(X, offset, "mean")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = self.family == "poisson"
+        return tags
+
+
+class GICClassifier(ClassifierMixin, _GICModel):
+    """A two-class logistic regression on the variables or groups that `select` chooses, and a selector of them.
+
+    Parameters and attributes are as in `GICRegressor`, with `classes_`.
+    """
+
+    def __init__(
+        self,
+        *,
+        groups: Any = None,
+        keep: Any = None,
+        error_rate: float | None = None,
+        criterion: CriterionLike = "default",
+        max_size: int | None = None,
+        n_candidates: int | None = None,
+        search: str = "auto",
+        screen: str = "auto",
+    ) -> None:
+        self.groups, self.keep = groups, keep
+        self.error_rate, self.criterion, self.max_size, self.n_candidates = (
+            error_rate,
+            criterion,
+            max_size,
+            n_candidates,
+        )
+        self.search, self.screen = search, screen
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, frequency: Any = None, offset: Any = None) -> Self:
+        X, y = self._validated(X, y)
+        check_classification_targets(y)
+        if type_of_target(y) != "binary":
+            raise InputError(f"Only binary classification is supported. y has {len(np.unique(y))} classes.")
+        self._select(X, y, family="binomial", sample_weight=sample_weight, frequency=frequency, offset=offset)
+        self.classes_ = self.result_.classes
+        self.coef_, self.intercept_ = self.result_.coef[None], np.array([self.result_.intercept])
+        return self
+
+    def decision_function(self, X: Any, offset: Any = None) -> Floats:
+        return self._predict(X, offset, "link")
+
+    def predict(self, X: Any, offset: Any = None) -> Array:
+        return self._predict(X, offset, "response")
+
+    def predict_proba(self, X: Any, offset: Any = None) -> Floats:
+        check_is_fitted(self)
+        return self.result_.predict_proba(validate_data(self, X, reset=False), offset=offset)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+
+class Screener(_ColumnSelector):
+    """Keeps the columns that pass `screen`, whose parameters it takes. After `fit`: `scores_`, `support_`, `result_`.
+
+    A selection further down a pipeline must be told the original count, as `n_candidates`, to keep its error rate.
+    """
+
+    def __init__(
+        self,
+        method: str = "holp",
+        size: int | None = None,
+        *,
+        family: str | Family | None = None,
+        groups: Any = None,
+        keep: Any = None,
+        ridge: float | None = None,
+    ) -> None:
+        self.method, self.size, self.family, self.ridge = method, size, family, ridge
+        self.groups, self.keep = groups, keep
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        X, y = self._validated(X, y)
+        self.result_ = screen(X, y, sample_weight=sample_weight, **self.get_params(deep=False))
+        self.scores_, self.support_ = self.result_.scores, self.result_.support
+        self._kept = self.result_.features.locate(self.keep)
+        return self

@@ -1,0 +1,60 @@
+"""Every storage must give what NumPy gives on the dense float64 array."""
+
+import numpy as np
+import pytest
+
+from sparsegic._threads import own_threads
+from sparsegic.design import Dense, RowSubset, Standardized
+
+STORAGES = {
+    "c": Dense,
+    "fortran": lambda X: Dense(np.asfortranarray(X)),
+    "float32": lambda X: Dense(X.astype(np.float32)),
+    "float32-fortran": lambda X: Dense(np.asfortranarray(X, np.float32)),
+    "int8": lambda X: Dense(X.astype(np.int8)),
+    "big-endian": lambda X: Dense(X.astype(">f8")),
+    "strided": lambda X: Dense(np.repeat(np.repeat(X, 2, 0), 2, 1)[::2, ::2]),
+    "reversed": lambda X: Dense(X[::-1, ::-1].copy()[::-1, ::-1]),
+    "shifted": lambda X: Dense(X + 1e9),
+    "subset": lambda X: RowSubset(Dense(np.vstack([X + 5, X])), np.arange(len(X), 2 * len(X))),
+}
+
+
+@pytest.mark.parametrize("storage", STORAGES)
+@pytest.mark.parametrize("pick", ["all", "most", "scattered"])
+@own_threads()
+def test_operations_match_numpy(storage, pick, rng):
+    X = rng.integers(0, 3, (41, 2500)).astype(float)
+    X[:, 7] = 2
+    weights = rng.uniform(0.5, 2, len(X))
+    columns = {
+        "all": np.arange(2500),
+        "most": np.delete(np.arange(2500), [3, 90]),
+        "scattered": rng.permutation(2500)[:300],
+    }[pick]
+    centred = X - np.average(X, 0, weights)
+    deviation = np.sqrt(np.average(centred**2, 0, weights))
+    Z = (centred / np.where(deviation > 1e-9, deviation, np.inf))[:, columns]
+    shares, vectors, coef = (
+        weights / weights.sum(),
+        rng.standard_normal((3, len(X))),
+        rng.standard_normal((2, len(columns))),
+    )
+
+    design = Standardized(STORAGES[storage](X), weights)
+
+    def check(actual, expected):
+        np.testing.assert_allclose(
+            actual, expected, atol=(1e-5 if storage == "shifted" else 1e-11) * np.abs(expected).max()
+        )
+
+    assert np.flatnonzero(~design.varies).tolist() == [7]
+    check(design.gather(columns), Z.T)
+    check(design.cross_all(columns, vectors), vectors @ Z)
+    check(design.combine(columns, coef), coef @ Z.T)
+    check(design.row_gram(columns), Z @ Z.T)
+    check(design.row_gram_product(columns, vectors), vectors @ Z @ Z.T)
+    check(design.row_fourth_powers(columns), (Z**4).sum(axis=1))
+    check(design.column_gram(columns[:50]), (Z.T[:50] * shares) @ Z[:, :50])
+    blocks = [(Z.T[a:b] * shares) @ Z[:, a:b] for a, b in [(0, 1), (1, 4), (4, 20)]]
+    check(design.group_correlations(columns[:20], np.array([0, 1, 4, 20])), np.concatenate([b.ravel() for b in blocks]))
