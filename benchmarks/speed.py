@@ -34,7 +34,8 @@ def main():
         select()
         seconds, ratios = best_time(select), []
         if peers:
-            settings = [{"path_type": search, "thread": threads} for search in ("seq", "gs") for threads in (1, 2)]
+            tall = case.X.shape[0] > case.X.shape[1]  # there, its sequential search runs for many minutes
+            settings = [{"path_type": s, "thread": threads} for s in ("gs", "seq")[: 2 - tall] for threads in (1, 2)]
             abess = min(best_time(partial(abess_select, case, **options), budget=0.5) for options in settings)
             with Adelie() as adelie:
                 ratios = [seconds / abess, seconds / adelie.run("time", case)]

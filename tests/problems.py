@@ -1,10 +1,16 @@
 """Problems and comparisons that several test modules share."""
 
+import cvxpy as cp
 import numpy as np
 import statsmodels.api as sm
 
 import sparsegic as sg
 
+CVXPY_LOSSES = {
+    "gaussian": lambda y, eta: cp.square(y - eta) / 2,
+    "binomial": lambda y, eta: cp.logistic(eta) - cp.multiply(y, eta),
+    "poisson": lambda y, eta: cp.exp(eta) - cp.multiply(y, eta),
+}
 STATSMODELS = {"gaussian": sm.families.Gaussian, "binomial": sm.families.Binomial, "poisson": sm.families.Poisson}
 
 

@@ -15,20 +15,27 @@ if TYPE_CHECKING:
     from sparsegic.criteria import EBIC as EBIC
     from sparsegic.criteria import GIC as GIC
     from sparsegic.criteria import Theory as Theory
+    from sparsegic.data.entries import Entries as Entries
     from sparsegic.errors import InputError as InputError
     from sparsegic.estimators import GICClassifier as GICClassifier
     from sparsegic.estimators import GICRegressor as GICRegressor
     from sparsegic.estimators import Screener as Screener
+    from sparsegic.losses import Family as Family
     from sparsegic.results.path import Path as Path
     from sparsegic.results.screening import Screening as Screening
     from sparsegic.results.selection import Selection as Selection
     from sparsegic.simulation import simulate as simulate
+    from sparsegic.structures.norms import Component as Component
+    from sparsegic.structures.norms import Norm as Norm
 
 _HOMES = {
     "api.path": ["path"],
     "api.screen": ["screen"],
     "api.select": ["select"],
     "criteria": ["EBIC", "GIC", "Theory"],
+    "data.entries": ["Entries"],
+    "losses": ["Family"],
+    "structures.norms": ["Component", "Norm"],
     "errors": ["InputError"],
     "estimators": ["GICClassifier", "GICRegressor", "Screener"],
     "results.path": ["Path"],

@@ -12,9 +12,11 @@ from sparsegic._arrays import Array, Bools, Floats
 from sparsegic.api.screen import screen
 from sparsegic.api.select import select
 from sparsegic.criteria import CriterionLike
+from sparsegic.data.entries import Entries
 from sparsegic.data.features import NamedArray
 from sparsegic.errors import InputError
 from sparsegic.losses import Family
+from sparsegic.structures.norms import Norm
 
 
 class _ColumnSelector(SelectorMixin, BaseEstimator):
@@ -24,8 +26,11 @@ class _ColumnSelector(SelectorMixin, BaseEstimator):
     _kept: Array
 
     def _validated(self, X: Any, y: Any, **checks: Any) -> tuple[Any, Array]:
+        if isinstance(X, Entries):
+            self.n_features_in_ = 0
+            return X, y
         # The first pass over X finds non-finite values, so no second one is spent on them here.
-        X, y = validate_data(self, X, y, ensure_all_finite=False, ensure_min_samples=2, **checks)
+        X, y = validate_data(self, X, y, ensure_all_finite=False, ensure_min_samples=2, allow_nd=True, **checks)
         names = getattr(self, "feature_names_in_", None)
         return (X if names is None else NamedArray(X, names.tolist())), y
 
@@ -45,26 +50,34 @@ class _ColumnSelector(SelectorMixin, BaseEstimator):
 class _GICModel(_ColumnSelector):
     def _select(self, X: Any, y: Array, **arguments: Any) -> Self:
         self.result_ = select(X, y, **self.get_params(deep=False), **arguments)
-        self.support_, self._kept = self.result_.support, self.result_.kept
-        self.criterion_ = self.result_.criterion
+        self.support_, self._kept = self.result_.support, self.result_.schema.kept
+        self.criterion_, self.rank_ = self.result_.criterion, self.result_.rank
         return self
 
-    def _predict(self, X: Any, offset: Any, kind: Any) -> Array:
+    def _predict(self, X: Any, covariates: Any, offset: Any, kind: Any) -> Array:
         check_is_fitted(self)
-        return self.result_.predict(validate_data(self, X, reset=False), offset=offset, kind=kind)
+        X = X if isinstance(X, Entries) else validate_data(self, X, reset=False, allow_nd=True)
+        return self.result_.predict(X, covariates=covariates, offset=offset, kind=kind)
+
+    def _get_support_mask(self) -> Bools:
+        check_is_fitted(self)
+        if len(self.result_.schema.features.shape) > 1:
+            raise InputError("only a table's columns can be selected by transform; these samples are matrices")
+        return super()._get_support_mask()
 
 
 class GICRegressor(RegressorMixin, _GICModel):
     """A Gaussian or Poisson regression on the variables or groups that `select` chooses, and a selector of them.
 
-    The parameters are those of `select`. After `fit`: `coef_`, `intercept_`, `support_`, `criterion_`, and the whole
-    selection in `result_`.
+    The parameters are those of `select`. After `fit`: `coef_`, `intercept_`, `support_`, `rank_`, `criterion_`,
+    and the whole selection in `result_`.
     """
 
     def __init__(
         self,
         family: str | Family = "gaussian",
         *,
+        structure: str | Norm = "auto",
         groups: Any = None,
         keep: Any = None,
         error_rate: float | None = None,
@@ -75,7 +88,7 @@ class GICRegressor(RegressorMixin, _GICModel):
         screen: str = "auto",
     ) -> None:
         self.family = family
-        self.groups, self.keep = groups, keep
+        self.structure, self.groups, self.keep = structure, groups, keep
         self.error_rate, self.criterion, self.max_size, self.n_candidates = (
             error_rate,
             criterion,
@@ -84,17 +97,28 @@ class GICRegressor(RegressorMixin, _GICModel):
         )
         self.search, self.screen = search, screen
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, frequency: Any = None, offset: Any = None) -> Self:
-        X, y = self._validated(X, y, y_numeric=True)
-        self._select(X, y, sample_weight=sample_weight, frequency=frequency, offset=offset)
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        frequency: Any = None,
+        offset: Any = None,
+        covariates: Any = None,
+    ) -> Self:
+        X, y = self._validated(X, y, y_numeric=True, multi_output=True)
+        self._select(X, y, sample_weight=sample_weight, frequency=frequency, offset=offset, covariates=covariates)
         self.coef_, self.intercept_ = self.result_.coef, self.result_.intercept
+        if np.ndim(self.intercept_):  # scikit-learn's linear models have a row a response
+            self.coef_ = self.coef_.T
         return self
 
-    def predict(self, X: Any, offset: Any = None) -> Floats:
-        return self._predict(X, offset, "mean")
+    def predict(self, X: Any, offset: Any = None, covariates: Any = None) -> Floats:
+        return self._predict(X, covariates, offset, "mean")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = self.family == "gaussian"
         tags.target_tags.positive_only = self.family == "poisson"
         return tags
 
@@ -108,6 +132,7 @@ class GICClassifier(ClassifierMixin, _GICModel):
     def __init__(
         self,
         *,
+        structure: str | Norm = "auto",
         groups: Any = None,
         keep: Any = None,
         error_rate: float | None = None,
@@ -117,7 +142,7 @@ class GICClassifier(ClassifierMixin, _GICModel):
         search: str = "auto",
         screen: str = "auto",
     ) -> None:
-        self.groups, self.keep = groups, keep
+        self.structure, self.groups, self.keep = structure, groups, keep
         self.error_rate, self.criterion, self.max_size, self.n_candidates = (
             error_rate,
             criterion,
@@ -126,25 +151,41 @@ class GICClassifier(ClassifierMixin, _GICModel):
         )
         self.search, self.screen = search, screen
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, frequency: Any = None, offset: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        frequency: Any = None,
+        offset: Any = None,
+        covariates: Any = None,
+    ) -> Self:
         X, y = self._validated(X, y)
         check_classification_targets(y)
         if type_of_target(y) != "binary":
             raise InputError(f"Only binary classification is supported. y has {len(np.unique(y))} classes.")
-        self._select(X, y, family="binomial", sample_weight=sample_weight, frequency=frequency, offset=offset)
+        self._select(
+            X,
+            y,
+            family="binomial",
+            sample_weight=sample_weight,
+            frequency=frequency,
+            offset=offset,
+            covariates=covariates,
+        )
         self.classes_ = self.result_.classes
         self.coef_, self.intercept_ = self.result_.coef[None], np.array([self.result_.intercept])
         return self
 
-    def decision_function(self, X: Any, offset: Any = None) -> Floats:
-        return self._predict(X, offset, "link")
+    def decision_function(self, X: Any, offset: Any = None, covariates: Any = None) -> Floats:
+        return self._predict(X, covariates, offset, "link")
 
-    def predict(self, X: Any, offset: Any = None) -> Array:
-        return self._predict(X, offset, "response")
+    def predict(self, X: Any, offset: Any = None, covariates: Any = None) -> Array:
+        return self._predict(X, covariates, offset, "response")
 
-    def predict_proba(self, X: Any, offset: Any = None) -> Floats:
-        check_is_fitted(self)
-        return self.result_.predict_proba(validate_data(self, X, reset=False), offset=offset)
+    def predict_proba(self, X: Any, offset: Any = None, covariates: Any = None) -> Floats:
+        second = self._predict(X, covariates, offset, "mean")
+        return np.column_stack([1 - second, second])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -3,13 +3,7 @@ import numpy as np
 import pytest
 
 import sparsegic as sg
-from tests.problems import clear_problem
-
-LOSSES = {
-    "gaussian": lambda y, eta: cp.square(y - eta) / 2,
-    "binomial": lambda y, eta: cp.logistic(eta) - cp.multiply(y, eta),
-    "poisson": lambda y, eta: cp.exp(eta) - cp.multiply(y, eta),
-}
+from tests.problems import CVXPY_LOSSES, clear_problem
 
 
 @pytest.mark.parametrize("sizes", [(1,), (1, 4, 2)])
@@ -27,7 +21,7 @@ def test_objective_matches_cvxpy_within_the_gap(family, sizes, extras, rng):
     beta, intercept = cp.Variable(p), cp.Variable()
     members = [np.setdiff1d(np.flatnonzero(labels == label), keep) for label in np.unique(labels)]
     norm = sum(np.sqrt(len(g)) * cp.norm(cp.multiply(scale[g], beta[g])) for g in members if len(g))
-    loss = weights / weights.sum() @ LOSSES[family](data.y, X @ beta + intercept + offset)
+    loss = weights / weights.sum() @ CVXPY_LOSSES[family](data.y, X @ beta + intercept + offset)
     assert path.coefs[[0]].nnz == len(keep) < path.coefs[[1]].nnz
     for i, lam in enumerate(path.lambdas):
         objective = loss + lam * norm
@@ -55,7 +49,7 @@ def test_a_loose_tolerance_gives_an_honest_gap(family):
 
     def objectives(path):
         losses = [
-            LOSSES[family](data.y, cp.Constant(eta)).value.mean()
+            CVXPY_LOSSES[family](data.y, cp.Constant(eta)).value.mean()
             for eta in path.coefs @ data.X.T + path.intercepts[:, None]
         ]
         return losses + path.lambdas * (abs(path.coefs) @ data.X.std(axis=0))

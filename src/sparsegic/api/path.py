@@ -1,19 +1,19 @@
 """`path`: penalized fits along a grid of λ."""
 
+import math
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from sparsegic._arrays import starts_of
 from sparsegic._threads import own_threads
 from sparsegic.api.options import penalty_values, whole_number
 from sparsegic.data.prepare import prepare
 from sparsegic.errors import InputError
 from sparsegic.losses import Family
+from sparsegic.models.paths import assemble_path, path_solver
 from sparsegic.results.path import Path
-from sparsegic.solvers import Pool
-from sparsegic.solvers.path import GroupLassoPath, default_lambdas
+from sparsegic.solvers.path import default_lambdas
+from sparsegic.structures.norms import Norm
 
 
 @own_threads()
@@ -22,8 +22,10 @@ def path(
     y: Any,
     *,
     family: str | Family | None = None,
+    structure: str | Norm | None = None,
     groups: Any = None,
     keep: Any = None,
+    covariates: Any = None,
     sample_weight: Any = None,
     frequency: Any = None,
     offset: Any = None,
@@ -36,39 +38,36 @@ def path(
     """Minimize mean loss + λ Σ √m_g ‖β_g‖ for each λ. The mean loss is RSS/2n, or the negative log-likelihood over n.
 
     Args:
+        structure: "sparse", "rows", "low-rank" (the nuclear norm) or your own `Norm`. By default "low-rank" for
+            matrix samples, and "rows" for several responses.
         lambdas: The values of λ, in any order. By default `n_lambdas` of them, falling geometrically from the least
             that gives the empty model to `min_ratio` times that (0.05 if p ≥ n, otherwise 0.001).
-        standardize: Whether β refers to columns of variance one. Coefficients are returned on the scale of X.
-        tolerance: How far the optimality conditions may be off, relative to λ.
+        standardize: Whether β refers to columns of variance one. For a low rank, the rows and columns of matrix
+            samples are scaled instead of their entries, and for your own norm all of X at once.
+            Coefficients are returned on the scale of X.
+        tolerance: How far the optimality conditions may be off, relative to λ; for a norm, the relative gap.
 
     The other arguments are those of `select`.
     """
     if not 0 < tolerance < 1 or not (min_ratio is None or 0 < min_ratio < 1):
         raise InputError("tolerance and min_ratio must lie strictly between 0 and 1")
-    problem, features, response = prepare(
+    prepared = prepare(
         X,
         y,
         family=family,
         groups=groups,
         keep=keep,
+        covariates=covariates,
         sample_weight=sample_weight,
         frequency=frequency,
         offset=offset,
         standardize=standardize,
     )
-    pool = Pool(problem)
-    solver = GroupLassoPath(pool, np.sqrt(problem.groups.sizes), tolerance)
+    solver = path_solver(prepared, structure, tolerance)
     if lambdas is None:
-        ratio = min_ratio or (0.05 if len(problem.groups.columns) >= problem.n else 0.001)
+        ratio = min_ratio or (0.05 if math.prod(prepared.schema.features.shape) >= prepared.problem.n else 0.001)
         lambdas = default_lambdas(solver.lambda_max, whole_number(n_lambdas, "n_lambdas", 1), ratio)
     grid = penalty_values(lambdas)
     order = np.argsort(-grid, kind="stable")
-    solved = list(solver.follow(grid[order]))
-    solutions = [solved[i] for i in order.argsort()]
-    columns, coefs, intercepts = zip(
-        *(pool.to_user_scale(s.slots, s.coef, s.fixed_coef) for s in solutions), strict=True
-    )
-    starts = starts_of(np.array([len(row) for row in columns]))
-    matrix = csr_array((np.hstack(coefs)[0], np.concatenate(columns), starts), shape=(len(grid), features.count))
-    matrix.sort_indices()
-    return Path(grid, matrix, np.concatenate(intercepts), np.array([s.gap for s in solutions]), response.family.name)
+    points = list(solver.follow(grid[order]))
+    return assemble_path(prepared.schema, grid, [points[i] for i in order.argsort()])

@@ -23,6 +23,7 @@ def screen(
     family: str | Family | None = None,
     groups: Any = None,
     keep: Any = None,
+    covariates: Any = None,
     sample_weight: Any = None,
     frequency: Any = None,
     offset: Any = None,
@@ -39,15 +40,25 @@ def screen(
     """
     if ridge is not None and method != "ridge-holp":
         raise InputError("ridge applies only with method='ridge-holp'")
-    problem, features, _ = prepare(
-        X, y, family=family, groups=groups, keep=keep, sample_weight=sample_weight, frequency=frequency, offset=offset
+    prepared = prepare(
+        X,
+        y,
+        family=family,
+        groups=groups,
+        keep=keep,
+        covariates=covariates,
+        sample_weight=sample_weight,
+        frequency=frequency,
+        offset=offset,
     )
-    units = problem.groups
+    problem, features, units = prepared.problem, prepared.schema.features, prepared.problem.groups
+    if features.sampled:
+        raise InputError("the entries of a matrix have no columns to screen")
     default = max(int((problem.n - 1) * len(units) / max(len(units.columns), 1)), 1)
     size = default if size is None else whole_number(size, "size", 1)
     scores = run_screener(problem, method, **({} if ridge is None else {"ridge": ridge}))
     best = rank_units(units, scores, size)
-    spread = np.zeros(features.count)
-    spread[units.columns] = scores[0]
+    spread = np.zeros((features.count, len(scores)))
+    spread[units.columns] = scores.T
     labels = None if units.labels is None else [str(label) for label in units.labels[best]]
-    return Screening(method, spread, units.columns_of(best), labels, features)
+    return Screening(method, spread if len(scores) > 1 else spread[:, 0], units.columns_of(best), labels, features)

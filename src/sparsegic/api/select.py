@@ -8,26 +8,17 @@ import numpy as np
 
 from sparsegic._threads import own_threads
 from sparsegic.api.options import penalty_values, whole_number
-from sparsegic.criteria import CriterionLike, Dimensions, Pricing, as_criterion
+from sparsegic.criteria import CriterionLike, as_criterion
 from sparsegic.data.prepare import prepare
 from sparsegic.errors import InputError, unknown
-from sparsegic.losses import Binomial, Family
-from sparsegic.results.assemble import Assembler
+from sparsegic.losses import Family
+from sparsegic.models.settings import Settings
+from sparsegic.models.structures import select_structure
 from sparsegic.results.selection import Selection
-from sparsegic.screening import SCREENERS, rank_units, run_screener
-from sparsegic.search.calibration import Calibration
-from sparsegic.search.evidence import signal_remains
-from sparsegic.search.exhaustive import exhaustive_search
-from sparsegic.search.scoreboard import Scoreboard
-from sparsegic.search.stepwise import StepwiseSearch
-from sparsegic.search.thresholded import path_search
-from sparsegic.solvers import Pool, Problem
+from sparsegic.screening import SCREENERS
+from sparsegic.structures.norms import Norm
 
 _SEARCHES = ("auto", "path", "exhaustive")
-_WEAK_EFFECTS = (
-    "Taken together, the unselected columns are still clearly associated with the response. There may be many weak "
-    "effects, none strong enough to select; for prediction, ridge regression may do better."
-)
 
 
 @own_threads()
@@ -36,8 +27,10 @@ def select(
     y: Any,
     *,
     family: str | Family | None = None,
+    structure: str | Norm = "auto",
     groups: Any = None,
     keep: Any = None,
+    covariates: Any = None,
     sample_weight: Any = None,
     frequency: Any = None,
     offset: Any = None,
@@ -51,14 +44,17 @@ def select(
     threshold: float | None = None,
     progress: bool | Callable[[str], None] = False,
 ) -> Selection:
-    """Select the smallest set of variables or groups that the data support.
+    """Select the smallest set of variables, groups or matrix directions that the data support.
 
     Args:
-        X: An n × p array or data frame. It is not changed.
-        y: The response.
+        X: An n × p array or data frame, an n × p1 × p2 array of matrices, or `Entries`. It is not changed.
+        y: The response, or an n × q matrix of them.
         family: "gaussian", "binomial" or "poisson". By default binomial if y has two values, otherwise Gaussian.
+        structure: What a unit of a coefficient matrix is: "sparse" (an entry), "rows", "low-rank", "low-rank-rows",
+            or a component of your own `Norm`. "auto" fits those that apply and takes the best.
         groups: A label for each column, or a mapping from column names to labels. A group is selected whole.
         keep: Names or indices of columns that are always in the model, unpenalized.
+        covariates: Further unpenalized columns, given beside X.
         sample_weight: Relative precisions. Their scale does not matter, and a zero removes the row.
         frequency: How many identical observations each row stands for.
         offset: A known term of the linear predictor.
@@ -73,60 +69,29 @@ def select(
         threshold: For search="path", the ξ that a unit's standardized norm must exceed; by default each is tried.
         progress: True to report to standard error, or a function that takes each message.
     """
-    rule = as_criterion(criterion, error_rate)
     _check_search(search, screen, lambdas, threshold)
-    grid = None if lambdas is None else np.sort(penalty_values(lambdas))[::-1]
-    cap = None if max_size is None else whole_number(max_size, "max_size", 0)
-    problem, features, response = prepare(
-        X, y, family=family, groups=groups, keep=keep, sample_weight=sample_weight, frequency=frequency, offset=offset
-    )
-    board = Scoreboard(Pool(problem), Pricing(rule, dimensions(problem, n_candidates), cap))
-    calibration, findings = Calibration(board), []
-    if len(problem.groups) and not board.pricing.dims.exact_null:
-        stepwise = StepwiseSearch(board, calibration, _reporter(progress))
-        if search == "auto" and board.pricing.max_units:
-            scores = None if screen == "auto" else run_screener(problem, screen)
-            stepwise.run(None if scores is None else rank_units(problem.groups, scores, stepwise.refill_size))
-        else:
-            if search == "path":
-                path_search(board, calibration, grid, threshold)
-            elif search == "exhaustive":
-                exhaustive_search(board, calibration)
-            stepwise.gather_rivals()
-        findings += [_WEAK_EFFECTS] if signal_remains(board, stepwise.scores) else []
-    model, candidates, near_misses = Assembler(board, features).assemble()
-    return Selection(
-        model=model,
-        candidates=candidates,
-        near_misses=near_misses,
-        features=features,
-        response=response,
-        kept=problem.kept,
-        grouped=groups is not None,
-        pricing=board.pricing,
+    settings = Settings(
+        rule=as_criterion(criterion, error_rate),
+        max_size=None if max_size is None else whole_number(max_size, "max_size", 0),
+        n_candidates=None if n_candidates is None else whole_number(n_candidates, "n_candidates", 1),
         search=search,
-        uses_offset=bool(problem.loss.offset.any()),
-        findings=findings,
+        screen=screen,
+        lambdas=None if lambdas is None else np.sort(penalty_values(lambdas))[::-1],
+        threshold=threshold,
+        report=_reporter(progress),
     )
-
-
-def dimensions(problem: Problem, n_candidates: int | None) -> Dimensions:
-    groups, null = problem.groups, problem.null
-    n_units = len(groups) if n_candidates is None else whole_number(n_candidates, "n_candidates", len(groups))
-    binomial = isinstance(problem.loss.family, Binomial)
-    variance = float(np.sum(null.residual**2 / problem.loss.weights)) / problem.n
-    return Dimensions(
-        n=problem.n,
-        n_units=n_units if len(groups) else 0,
-        n_columns=len(groups.columns) * n_units // max(len(groups), 1),
-        n_fixed=len(problem.fixed),
-        smallest_unit=int(groups.sizes.min()) if len(groups) else 1,
-        largest_unit=int(groups.sizes.max(initial=1)),
-        unknown_variance=problem.loss.family.quadratic,
-        variance_bound=0.25 if binomial else max(variance, 1e-300),
-        exact_null=null.deviance <= problem.floor,
-        balanced_n=4 * float(null.curvature.sum()) if binomial else None,
+    prepared = prepare(
+        X,
+        y,
+        family=family,
+        groups=groups,
+        keep=keep,
+        covariates=covariates,
+        sample_weight=sample_weight,
+        frequency=frequency,
+        offset=offset,
     )
+    return select_structure(prepared, settings, structure)
 
 
 def _check_search(search: str, screen: str, lambdas: Any, threshold: float | None) -> None:

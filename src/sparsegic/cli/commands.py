@@ -21,8 +21,10 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-Data = Annotated[Path, Argument(help="A CSV or TSV table, gzipped or not, with a row a sample.")]
-Target = Annotated[str, Option(help="The response's column.")]
+Data = Annotated[
+    Path, Argument(help="A CSV or TSV table, gzipped or not, with a row a sample; or a .npy or .npz array.")
+]
+Target = Annotated[str, Option(help="The response's column, or several separated by commas.")]
 Family = Annotated[str | None, Option(help="gaussian, binomial or poisson. [default: from the response]")]
 Groups = Annotated[Path | None, Option(help="A table of column names and their groups.")]
 Keep = Annotated[list[str] | None, Option(help="Columns that are always in the model, separated by commas.")]
@@ -38,6 +40,7 @@ def select(
     data: Data,
     target: Target,
     family: Family = None,
+    structure: Annotated[str, Option(help="For a matrix: auto, sparse, rows, low-rank or low-rank-rows.")] = "auto",
     groups: Groups = None,
     keep: Keep = None,
     drop: Drop = None,
@@ -64,6 +67,7 @@ def select(
         dataset.X,
         dataset.y,
         family=family,
+        structure=structure,
         error_rate=error_rate,
         criterion=_number_or_name(criterion),
         max_size=max_size,

@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,26 @@ class Dimensions:
     """Whether the model with no unit leaves nothing to explain."""
     balanced_n: float | None = None
     """For a binomial response, 4 Σ μ(1 − μ) in the empty model: the size of an equally informative balanced sample."""
+    n_responses: int = 1
+    matrix: tuple[int, int] | None = None
+    """The coefficient's shape, where units are singular directions. A unit's size is then its parameter count."""
+    fitted_by: Literal["factors", "subspaces", "canonical"] = "factors"
+    """How a rank is refitted, which decides how much it can gain from noise."""
+    noise_gains: tuple[float, ...] = ()
+    """For a user's norm: simulated gains of the best unit on pure noise."""
+
+    def rank_sizes(self, rank: int) -> list[int]:
+        """The parameters that each of the first singular directions adds."""
+        assert self.matrix is not None
+        return [sum(self.matrix) - 2 * k - 1 for k in range(rank)]
+
+    def sizes_of(self, directions: list[int]) -> list[int]:
+        """What components with these numbers of free coefficients are priced by."""
+        return directions if self.matrix is None else self.rank_sizes(len(directions))
+
+    def parameters(self, size: int) -> int:
+        """The coefficients in a unit of this size."""
+        return size * self.n_responses if self.matrix is None else size
 
 
 class Criterion(ABC):
@@ -41,6 +61,8 @@ class Criterion(ABC):
 
     def max_columns(self, dims: Dimensions) -> int:
         """The size cap: half the rows stay as residual degrees of freedom."""
+        if dims.fitted_by == "canonical":  # every rank is a restriction of one least-squares fit
+            return dims.n_columns * dims.n_responses
         return math.floor(dims.n / 2) - dims.n_fixed
 
     def max_units(self, dims: Dimensions) -> int:
@@ -70,16 +92,19 @@ class Pricing:
         self._prices: dict[tuple[int, int, int], float] = {}
 
     def with_criterion(self, criterion: Criterion) -> "Pricing":
-        return Pricing(criterion, self.dims, self.max_size)
+        return type(self)(criterion, self.dims, self.max_size)
 
     def misfit(self, deviance: float) -> float:
         if self.logarithmic:
-            return self.dims.n * math.log(deviance / self.dims.n)
+            values = self.dims.n * self.dims.n_responses
+            return values * math.log(deviance / values)
         return deviance / self.criterion.deviance_scale()
 
     def slope(self, deviance: float) -> float:
         """The misfit's derivative."""
-        return self.dims.n / deviance if self.logarithmic else 1 / self.criterion.deviance_scale()
+        return (
+            self.dims.n * self.dims.n_responses / deviance if self.logarithmic else 1 / self.criterion.deviance_scale()
+        )
 
     def price(self, size: int, units: int, columns: int) -> float:
         """As `Criterion.price`, but infinite past the cap."""
@@ -90,12 +115,20 @@ class Pricing:
         return self._prices[key]
 
     def penalty(self, units: Sequence[int], sizes: Sequence[int]) -> float:
-        """The sum of the units' prices, from the smallest unit up; equal sizes go by their multipliers."""
+        """The sum of the units' prices, from the smallest unit up; equal sizes go by their multipliers.
+
+        Singular directions are paid in their own order.
+        """
         total, columns = 0.0, 0
-        for count, (size, factor) in enumerate(sorted(zip(sizes, map(self.criterion.multiplier, units), strict=True))):
+        pairs = zip(sizes, map(self.criterion.multiplier, units), strict=True)
+        for count, (size, factor) in enumerate(sorted(pairs, reverse=self.dims.matrix is not None)):
             total += factor * self.price(size, count, columns)
             columns += size
         return total
 
-    def value(self, deviance: float, units: Sequence[int], sizes: Sequence[int]) -> float:
+    def rank_penalty(self, rank: int) -> float:
+        return self.penalty(range(rank), self.dims.rank_sizes(rank))
+
+    def value(self, deviance: float, units: Sequence[int], sizes: Sequence[int], rank: int | None = None) -> float:
+        """`rank` matters only where a model has both selected rows and a reduced rank."""
         return self.misfit(deviance) + self.penalty(units, sizes)

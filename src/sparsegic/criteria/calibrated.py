@@ -4,9 +4,11 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
 from scipy.special import betaincinv, chdtri
 
 from sparsegic.criteria.base import Criterion, Dimensions
+from sparsegic.criteria.ranks import rank_price
 from sparsegic.errors import InputError
 
 
@@ -32,18 +34,33 @@ class Calibrated(Criterion):
         return min(0.05, dims.n**-0.5) if self.error_rate is None else self.error_rate
 
     def price(self, dims: Dimensions, size: int, units: int, columns: int) -> float:
+        if dims.matrix is not None:
+            return rank_price(dims, units, columns, self.alpha(dims))
+        residual_df = dims.n - columns - size - dims.n_fixed
+        if dims.noise_gains:
+            gain = float(np.quantile(dims.noise_gains, 1 - self.alpha(dims)))
+            return gain * dims.n / residual_df if dims.unknown_variance else gain
         tail = self.alpha(dims) / (dims.n_units - units)
         if not dims.unknown_variance:
-            return float(chdtri(size, tail)) * _small_sample_factor(dims, size, columns)
-        # n·log(1 + mF/ν), by way of the beta law of the RSS ratio, which keeps its digits far out in the tail.
-        residual_df = dims.n - columns - size - dims.n_fixed
-        return -dims.n * math.log(betaincinv(residual_df / 2, size / 2, tail))
+            return float(chdtri(dims.parameters(size), tail)) * _small_sample_factor(dims, size, columns)
+        return dims.n * _wilks(size, dims.n_responses, residual_df, tail)
 
     def multiplier(self, unit: int) -> float:
         return self.multipliers.get(unit, 1.0) if self.multipliers else 1.0
 
     def deviance_scale(self) -> float:
         return self.dispersion
+
+
+def _wilks(size: int, responses: int, residual_df: float, tail: float) -> float:
+    """The upper quantile of −log Λ, by Rao's beta law, which is exact for up to two columns or responses.
+
+    For one response it equals log(1 + mF/ν), and keeps more digits far out in the tail.
+    """
+    product = size * responses
+    power = math.sqrt((product**2 - 4) / (size**2 + responses**2 - 5)) if min(size, responses) > 1 else 1.0
+    df = power * (residual_df + (size - responses - 1) / 2) - product / 2 + 1
+    return -power * math.log(betaincinv(df / 2, product / 2, tail)) if df > 0 else math.inf
 
 
 def _small_sample_factor(dims: Dimensions, size: int, columns: int) -> float:

@@ -9,6 +9,9 @@ import numpy as np
 from sparsegic._arrays import Floats
 from sparsegic._jit import kernel
 
+TREND = 2.5
+"""The z statistic at which a test of the residual variance fires."""
+
 _BINS_PER_DEVIATION = 4.0
 _CLIP = 2.0
 _MAX_TILT = 4.0  # times the tilt that normal data would need

@@ -8,6 +8,8 @@ from sparsegic.criteria.base import Criterion, Dimensions
 
 class _Named(Criterion):
     def max_columns(self, dims: Dimensions) -> int:
+        if dims.matrix is not None:
+            return super().max_columns(dims)
         # On wide data these criteria keep falling as the model nears saturation, so they get a tighter cap.
         if dims.n_columns <= super().max_columns(dims):
             return dims.n_columns
@@ -21,7 +23,7 @@ class AIC(_Named):
     name = "aic"
 
     def price(self, dims: Dimensions, size: int, units: int, columns: int) -> float:
-        return 2.0 * size
+        return 2.0 * dims.parameters(size)
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class BIC(_Named):
     name = "bic"
 
     def price(self, dims: Dimensions, size: int, units: int, columns: int) -> float:
-        return size * math.log(dims.n)
+        return dims.parameters(size) * math.log(dims.n)
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,8 @@ class EBIC(_Named):
     gamma: float = 1.0
 
     def price(self, dims: Dimensions, size: int, units: int, columns: int) -> float:
-        return size * math.log(dims.n) + 2 * self.gamma * math.log((dims.n_units - units) / (units + 1))
+        choices = (dims.n_units - units) / (units + 1) if dims.matrix is None else 1  # there is one model a rank
+        return dims.parameters(size) * math.log(dims.n) + 2 * self.gamma * math.log(choices)
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,7 @@ class HBIC(_Named):
     name = "hbic"
 
     def price(self, dims: Dimensions, size: int, units: int, columns: int) -> float:
-        return size * math.log(math.log(max(dims.n, 3))) * math.log(max(dims.n_columns, 3))
+        return dims.parameters(size) * math.log(math.log(max(dims.n, 3))) * math.log(max(dims.n_columns, 3))
 
 
 @dataclass(frozen=True)
@@ -63,4 +66,4 @@ class RICc(_Named):
 
     def price(self, dims: Dimensions, size: int, units: int, columns: int) -> float:
         log_p = math.log(max(dims.n_columns, 3))
-        return 2 * size * (log_p + math.log(log_p))
+        return 2 * dims.parameters(size) * (log_p + math.log(log_p))

@@ -25,8 +25,8 @@ class _PaperCriterion(Criterion):
 class GIC(_PaperCriterion):
     """The paper's criterion with your own a_n and cap. For a Gaussian response the mean loss is RSS/2n.
 
-    `a_n` is a number, or a function whose parameters are named from n, p (columns), G (units) and m (the largest
-    unit's size), such as `lambda n, p: math.log(p) / n`.
+    `a_n` is a number, or a function whose parameters are named from n, p (columns), q (responses), G (units), m (the
+    largest unit's size) and, for a rank, p1 and p2. An example is `lambda n, p: math.log(p) / n`.
     """
 
     name = "gic"
@@ -44,7 +44,9 @@ class GIC(_PaperCriterion):
 
 
 def _arguments(function: Callable[..., float], dims: Dimensions) -> dict[str, float]:
-    available = {"n": dims.n, "p": dims.n_columns, "G": dims.n_units, "m": dims.largest_unit}
+    available = {"n": dims.n, "p": dims.n_columns, "q": dims.n_responses, "G": dims.n_units, "m": dims.largest_unit}
+    if dims.matrix is not None:
+        available |= {"p1": dims.matrix[0], "p2": dims.matrix[1]}
     parameters = inspect.signature(function).parameters
     for name, parameter in parameters.items():
         if name not in available and parameter.default is parameter.empty:
@@ -68,15 +70,21 @@ class Theory(_PaperCriterion):
 
     def order(self, dims: Dimensions) -> float:
         """The order of a_n."""
-        return (dims.largest_unit + math.log(dims.n_units)) / dims.n
+        if dims.matrix is not None:
+            return sum(dims.matrix) / dims.n
+        return (dims.parameters(dims.largest_unit) + math.log(dims.n_units)) / dims.n
 
     def delta_squared(self, dims: Dimensions) -> float:
         growth = math.log(dims.n) if self.fixed_dimensions else 1.0
+        if dims.matrix is not None:
+            return growth * (math.log(9) - 1) * self.order(dims)
         return growth * (math.log(5) - 1) * math.log(dims.n_units) / dims.n
 
     def rate(self, dims: Dimensions) -> float:
         variance = dims.variance_bound if self.variance is None else self.variance
-        entropy = (dims.largest_unit * math.log(5) + math.log(dims.n_units)) / dims.n
+        if dims.matrix is not None:
+            return 32 * variance / self.curvature**2 * (math.log(9) * self.order(dims) + self.delta_squared(dims))
+        entropy = (dims.parameters(dims.largest_unit) * math.log(5) + math.log(dims.n_units)) / dims.n
         # C² is m, since columns are standardized.
         return 32 * variance * dims.largest_unit / self.curvature**2 * (entropy + self.delta_squared(dims))
 

@@ -1,5 +1,6 @@
 """The columns of X: their names, and how to find them again in new data."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparsegic._arrays import Array, Floats, Ints
+from sparsegic.data.entries import Entries
 from sparsegic.data.vectors import as_labels, as_numbers, as_vector
 from sparsegic.design import Dense, Design
 from sparsegic.errors import InputError, unknown
@@ -23,12 +25,23 @@ class NamedArray(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    count: int
+    """The columns of a table, or the entries of matrix samples in row-major order."""
+
+    shape: tuple[int, ...]
     names: Sequence[str] | None = None
     """None for an array, whose columns are then called x0, x1 and so on."""
+    prefix: str = "x"
+    sampled: bool = False
+    """Whether samples are single entries of a matrix, which then has no columns to read."""
+
+    @property
+    def count(self) -> int:
+        return 0 if self.sampled else math.prod(self.shape)
 
     def names_of(self, columns: Ints) -> list[str]:
-        return [f"x{j}" if self.names is None else self.names[j] for j in columns.tolist()]
+        if len(self.shape) == 2:
+            return ["x[{}, {}]".format(*divmod(j, self.shape[1])) for j in columns.tolist()]
+        return [f"{self.prefix}{j}" if self.names is None else self.names[j] for j in columns.tolist()]
 
     @cached_property
     def _positions(self) -> dict[str, int]:
@@ -77,18 +90,25 @@ class Features:
             design, columns = Dense(_frame_values(frame[:, [present[name] for name in wanted]])), np.arange(len(wanted))
         else:
             design, features = read_features(X)
-            if features.count != self.count:
-                raise InputError(f"X has {features.count} columns but the model was fitted to {self.count}")
+            if self.sampled != features.sampled:
+                raise InputError(f"X must {'be' if self.sampled else 'not be'} Entries, as when the model was fitted")
+            if self.sampled:
+                X.require_within(self.shape)
+            elif features.shape != self.shape:
+                given, fitted = (" × ".join(map(str, shape)) for shape in (features.shape, self.shape))
+                raise InputError(f"X has {given} columns but the model was fitted to {fitted}")
             wanted = self.names_of(columns)
         block = design.read(columns)
-        for name, values in zip(wanted, block, strict=True):
-            as_numbers(values, f"column {name!r} of X")
+        for j in np.flatnonzero(~np.isfinite(block).all(axis=1)):
+            as_numbers(block[j], f"column {wanted[j]!r} of X")
         return block
 
 
 def read_features(X: Any) -> tuple[Design, Features]:
     """Wrap X without copying it, where its storage allows."""
     names = None
+    if isinstance(X, Entries):
+        return Dense(np.zeros((len(X), 0))), Features(X.shape, sampled=True)
     if isinstance(X, NamedArray):
         X, names = X
     elif (frame := _as_frame(X)) is not None:
@@ -101,13 +121,20 @@ def read_features(X: Any) -> tuple[Design, Features]:
     if np.ma.is_masked(X):
         X = X.astype(np.float64).filled(np.nan)
     values = np.asarray(X)
-    if values.ndim != 2:
+    if values.ndim not in (2, 3):
         raise InputError(f"X must have rows and columns, not the shape {values.shape}")
     if 0 in values.shape:
-        raise InputError(f"X is empty: it has {values.shape[0]} rows and {values.shape[1]} columns")
+        raise InputError(f"X is empty: its shape is {values.shape}")
     if values.dtype.kind not in "biuf":
         values = as_numbers(values, "X")
-    return Dense(values), Features(values.shape[1], names)
+    return Dense(values.reshape(len(values), -1)), Features(values.shape[1:], names)
+
+
+def as_table(values: Any) -> Any:
+    """A single vector as a table of one column."""
+    if hasattr(values, "to_frame"):
+        return values.to_frame()
+    return values if hasattr(values, "columns") or np.ndim(values) != 1 else np.asarray(values)[:, None]
 
 
 def _as_frame(X: Any) -> Any:

@@ -1,23 +1,73 @@
 """From the arguments that the public functions share to a Problem."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from sparsegic.data.features import Features, read_features
-from sparsegic.data.response import Response, read_response
+from sparsegic._arrays import Array, Bools, Floats
+from sparsegic.data.entries import Entries
+from sparsegic.data.features import as_table, read_features
+from sparsegic.data.response import read_response
+from sparsegic.data.schema import Schema
 from sparsegic.data.vectors import row_vector, row_weights
-from sparsegic.design import RowSubset, Standardized
+from sparsegic.design import Dense, Design, RowSubset, Standardized
+from sparsegic.design.matrices import Sampling, Stack
 from sparsegic.errors import InputError
 from sparsegic.losses import Family, Loss
 from sparsegic.solvers import Problem
 from sparsegic.structures import Groups
 
 
-class Prepared(NamedTuple):
+@dataclass(frozen=True)
+class Prepared:
     problem: Problem
-    features: Features
-    response: Response
+    schema: Schema
+    source: Design | Entries
+    used: Bools
+    standardize: bool
+
+    def grouped_by(self, labels: Array) -> "Prepared":
+        problem = self.problem
+        candidate = np.zeros(problem.columns.n_columns, bool)
+        candidate[problem.groups.columns] = True
+        regrouped = Problem(
+            problem.columns, Groups.from_labels(labels, candidate), problem.loss, problem.kept, problem.covariates
+        )
+        return replace(self, problem=regrouped, schema=replace(self.schema, grouped=True))
+
+    def operator(self, low_rank: bool) -> Stack | Sampling:
+        """X as a linear map, scaled only in ways that keep a low rank or, otherwise, any structure at all."""
+        if isinstance(self.source, Entries):
+            return Sampling(self.source.rows[self.used], self.source.columns[self.used], self.source.shape)
+        if not isinstance(self.source, Dense):
+            raise InputError("this structure needs X as a dense array in memory")
+        columns, shape = self.problem.columns, self.schema.features.shape
+        active = columns.varies.copy()
+        active[self.problem.kept] = False
+        variance = np.where(active, columns.deviation**2, 0.0).reshape(shape)
+        if low_rank and len(shape) == 1:
+            factor = columns.factor * active
+        elif low_rank:
+            factor = _balance(variance) if self.standardize else _balance(variance) > 0
+        else:
+            factor = active.reshape(shape) / (np.sqrt(variance.mean()) if self.standardize and active.any() else 1.0)
+        rows = None if self.used.all() else np.flatnonzero(self.used)
+        values = self.source.values.reshape(-1, *shape)
+        return Stack(values, rows, columns.mean.reshape(shape), factor * 1.0, len(self.problem.loss.y))
+
+
+def _balance(variance: Floats) -> Floats:
+    """Factors aᵢ·bⱼ that give every row and column of the samples a mean variance of about one."""
+    rows, columns = np.ones(len(variance)), np.ones(variance.shape[1])
+    for _ in range(10):
+        rows = _reciprocal(variance @ columns / len(columns))
+        columns = _reciprocal(rows @ variance / len(rows))
+    return np.sqrt(np.outer(rows, columns))
+
+
+def _reciprocal(values: Floats) -> Floats:
+    return np.divide(1.0, values, np.zeros(len(values)), where=values > 0)
 
 
 def prepare(
@@ -27,6 +77,7 @@ def prepare(
     family: str | Family | None,
     groups: Any,
     keep: Any,
+    covariates: Any,
     sample_weight: Any,
     frequency: Any,
     offset: Any,
@@ -35,6 +86,36 @@ def prepare(
     design, features = read_features(X)
     n_rows = design.shape[0]
     precision, counts = row_weights(sample_weight, "sample_weight", n_rows), row_weights(frequency, "frequency", n_rows)
+    used = _rows_in_use(precision, counts)
+    response, values = read_response(y, family, used)
+    if len(values) > 1 and len(features.shape) > 1:
+        raise InputError("several responses need an X with rows and columns only")
+    if len(features.shape) > 1 and (groups is not None or keep is not None):
+        raise InputError("groups and keep name columns, which matrix samples do not have; pass covariates instead")
+    offsets = row_vector(offset, "offset", n_rows, 0.0)[used]
+    loss = Loss(response.family, values[:, used], precision[used], counts[used], offsets)
+
+    def standardized(design: Design, names: Any, rescale: bool) -> Standardized:
+        subset = design if used.all() else RowSubset(design, np.flatnonzero(used))
+        return Standardized(subset, loss.weights, names, rescale=rescale)
+
+    extra, extra_features = None, None
+    if covariates is not None:
+        extra_design, extra_features = read_features(as_table(covariates))
+        if extra_design.shape[0] != n_rows:
+            raise InputError(f"X has {n_rows} rows but covariates has {extra_design.shape[0]}")
+        extra_features = replace(extra_features, prefix="covariate")
+        extra = standardized(extra_design, extra_features.names_of(np.arange(extra_features.count)), True)
+    labels, kept = features.group_labels(groups), features.locate(keep)
+    columns = standardized(design, features.names, standardize)
+    candidate = columns.varies.copy()
+    candidate[kept] = False
+    problem = Problem(columns, Groups.from_labels(labels, candidate), loss, kept, extra)
+    schema = Schema(features, response, extra_features, kept, groups is not None, bool(offsets.any()))
+    return Prepared(problem, schema, X if isinstance(X, Entries) else design, used, standardize)
+
+
+def _rows_in_use(precision: Floats, counts: Floats) -> Bools:
     if len(fractional := np.flatnonzero(counts != np.round(counts))):
         raise InputError(f"frequency counts rows, but is fractional at row {fractional[0]}; use sample_weight")
     used = (precision > 0) & (counts > 0)
@@ -42,13 +123,4 @@ def prepare(
         raise InputError("all weights are zero")
     if counts[used].sum() < 2:
         raise InputError("there are too few rows: 1 sample")
-    response, values = read_response(y, family, used)
-    loss = Loss(
-        response.family, values[:, used], precision[used], counts[used], row_vector(offset, "offset", n_rows, 0.0)[used]
-    )
-    labels, kept = features.group_labels(groups), features.locate(keep)
-    design = design if used.all() else RowSubset(design, np.flatnonzero(used))
-    columns = Standardized(design, loss.weights, features.names, rescale=standardize)
-    candidate = columns.varies.copy()
-    candidate[kept] = False
-    return Prepared(Problem(columns, Groups.from_labels(labels, candidate), loss, kept), features, response)
+    return used

@@ -15,12 +15,14 @@ from sparsegic.losses import FAMILIES, Binomial, Family
 class Response:
     family: Family
     classes: Array | None = None
+    names: list[str] | None = None
+    """Given only where there are several responses."""
 
     def decode(self, eta: Floats, labels: bool) -> Array:
         """From linear predictors, a row a response, to means or class labels."""
         if labels and self.classes is not None:
             return self.classes[(eta[0] > 0).astype(int)]
-        return self.family.mean(eta[0])
+        return self.family.mean(eta[0] if self.names is None else eta.T)
 
 
 def read_response(y: Any, family: str | Family | None, used: Bools) -> tuple[Response, Floats]:
@@ -29,6 +31,8 @@ def read_response(y: Any, family: str | Family | None, used: Bools) -> tuple[Res
         if family.lower() not in FAMILIES:
             raise unknown("family", family, FAMILIES)
         family = FAMILIES[family.lower()]
+    if len(shape := np.asarray(y).shape) == 2 and shape[1] > 1:
+        return _read_several(y, family or FAMILIES["gaussian"], len(used))
     values = as_labels(as_vector(y, "y", len(used)), "y")
     numeric = values.dtype.kind in "iuf"
     if numeric:
@@ -46,3 +50,13 @@ def read_response(y: Any, family: str | Family | None, used: Bools) -> tuple[Res
     numbers = as_numbers(values, "y")
     family.check(numbers)
     return Response(family), numbers[None]
+
+
+def _read_several(y: Any, family: Family, n_rows: int) -> tuple[Response, Floats]:
+    if not family.quadratic:
+        raise InputError(f"several responses must be Gaussian; fit {family.name} ones one at a time")
+    values = as_numbers(np.asarray(y), "y")
+    if len(values) != n_rows:
+        raise InputError(f"X has {n_rows} rows but y has {len(values)}")
+    names = [str(name) for name in y.columns] if hasattr(y, "columns") else [f"y{j}" for j in range(values.shape[1])]
+    return Response(family, names=names), np.ascontiguousarray(values.T)

@@ -23,7 +23,7 @@ class Dense(Design):
         self._by_column = compiled and values.flags.f_contiguous and not self._by_row
 
     def gather(self, columns: Ints, centre: Floats, factor: Floats) -> Floats:
-        if not self._by_row:
+        if not self._by_row or len(columns) == 0:
             block = np.ascontiguousarray(self.values.T[columns], dtype=np.float64)
             block -= centre[:, None]
             block *= factor[:, None]

@@ -32,7 +32,7 @@ class Standardized:
         self._shares = weights / weights.sum()
         everything = np.arange(self.n_columns)
         parts = self.each_block(lambda block: design.moments(everything[block], self._shares), self.n_columns)
-        self.mean, variance = (np.concatenate(part) for part in zip(*parts, strict=True))
+        self.mean, variance = np.hstack([np.zeros((2, 0)), *parts])
         _require_finite(design, variance, names)
         self.deviation = np.sqrt(np.maximum(variance, 0))
         self.varies = self.deviation > 2 * Design.epsilon * np.abs(self.mean)

@@ -32,6 +32,10 @@ class Loss:
         self.weighted = bool((self.weights != 1).any())
         self._least = family.least(y)
 
+    def with_response(self, y: Floats) -> "Loss":
+        """The same rows and weights, with no offset."""
+        return Loss(self.family, y, self.precision, self.frequency, np.zeros_like(self.offset))
+
     def at(self, eta: Floats) -> Local:
         """Evaluate at a linear predictor that does not include the offset."""
         loss, residual, curvature = self.family.evaluate(self.y, eta + self.offset)

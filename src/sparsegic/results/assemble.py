@@ -8,13 +8,14 @@ from sparsegic.data.features import Features
 from sparsegic.results.records import Candidate, NearMiss, Substitute, Unit
 from sparsegic.search.evidence import find_rivals
 from sparsegic.search.scoreboard import TIE, Scoreboard
-from sparsegic.solvers import Fit
-from sparsegic.solvers.refit import maximum_likelihood
+from sparsegic.solvers import Fit, Problem
+from sparsegic.solvers.refit import maximum_likelihood, regress
 
 
 class Assembler:
-    def __init__(self, board: Scoreboard, features: Features) -> None:
-        self.board, self.pool, self.features = board, board.pool, features
+    def __init__(self, board: Scoreboard, features: Features, original: Problem | None = None) -> None:
+        """`original` has the responses to report coefficients for, where the search ran on combinations of them."""
+        self.board, self.pool, self.features, self.original = board, board.pool, features, original
         self._units: dict[int, Unit] = {}
 
     def assemble(self) -> tuple[Candidate, list[Candidate], list[NearMiss]]:
@@ -24,13 +25,13 @@ class Assembler:
         leaders = {(len(fit.model), len(fit.rows)): fit for fit in [*searched, best] if board.value(fit) < np.inf}
         board.restrict({best.model})
         rivals = find_rivals(board)
-        model = self._candidate(best)
+        model = self.plain(best)
         units = {
             slot: replace(self._unit(slot), rise=self._rise(without), substitutes=self._substitutes(others))
             for slot, without, others in zip(best.model, rivals.without, rivals.substitutes, strict=True)
         }
         model = replace(model, units=[units[slot] for slot in self._in_column_order(best)])
-        candidates = [model if fit is best else self._candidate(fit) for _, fit in sorted(leaders.items())]
+        candidates = [model if fit is best else self.plain(fit) for _, fit in sorted(leaders.items())]
         misses = [self._near_miss(slot, fit) for slot, fit in rivals.near_misses]
         return model, candidates, sorted(misses, key=lambda miss: (miss.price - miss.gain, -miss.gain))
 
@@ -46,13 +47,15 @@ class Assembler:
             self._units[slot] = Unit(name, columns, int(self.pool.sizes[slot]), multiplier)
         return self._units[slot]
 
-    def _candidate(self, fit: Fit) -> Candidate:
-        plain = maximum_likelihood(self.pool, fit)
+    def plain(self, fit: Fit) -> Candidate:
+        """A fit as a candidate, without evidence."""
+        plain = maximum_likelihood(self.pool, fit) if self.original is None else regress(self.pool, fit, self.original)
         columns, coef, intercept = self.pool.to_user_scale(fit.slots, *(plain or (fit.coef, fit.fixed_coef)))
         slots = self._in_column_order(fit)
         value = self.board.value(fit) * self.board.pricing.report_scale
         units, numbers = [self._unit(slot) for slot in slots], self.pool.units[slots].tolist()
-        return Candidate(units, numbers, fit.deviance, value, columns, coef, intercept, separated=plain is None)
+        selected = sum(len(unit.columns) for unit in units)
+        return Candidate(units, numbers, fit.deviance, value, columns, coef, intercept, plain is None, selected)
 
     def _rise(self, fit: Fit) -> float:
         return self.board.gap(fit) * self.board.pricing.report_scale

@@ -1,19 +1,21 @@
 """Plain-word explanations of a selection that could mislead."""
 
 import math
+from dataclasses import replace
 
 from sparsegic.criteria import Pricing
 from sparsegic.results.records import Candidate, NearMiss
 from sparsegic.results.text import plural
 
 
-def notes_on(model: Candidate, candidates: list[Candidate], near_misses: list[NearMiss], pricing: Pricing) -> list[str]:
+def notes_on(model: Candidate, near_misses: list[NearMiss], pricing: Pricing) -> list[str]:
     notes = [] if model.units else [_why_empty(model, near_misses, pricing)]
     columns = sum(unit.size for unit in model.units)
-    if 0 < model.size < pricing.dims.n_units and pricing.price(1, model.size, columns) == math.inf:
+    dims = pricing.dims
+    following = 1 if dims.matrix is None else dims.rank_sizes(model.size + 1)[-1]
+    one_list = type(pricing) is Pricing  # a composite model has no single next unit
+    if one_list and 0 < model.size < dims.n_units and pricing.price(following, model.size, columns) == math.inf:
         notes.append("The model is as large as the size cap allows, so more may matter than it shows.")
-    elif model.units and model.size < pricing.dims.n_units and model is candidates[-1] and not near_misses:
-        notes.append("This is the largest of the candidates; a search under this criterion may find a larger model.")
     if model.separated:
         notes.append(
             "The model separates some responses perfectly, so maximum likelihood has no finite coefficients. "
@@ -24,10 +26,37 @@ def notes_on(model: Candidate, candidates: list[Candidate], near_misses: list[Ne
     return notes
 
 
+def why_rank_zero(model: Candidate, pricing: Pricing) -> str:
+    dims = pricing.dims
+    assert dims.matrix is not None
+    price = pricing.rank_penalty(1)
+    if price < (math.inf if pricing.logarithmic else pricing.misfit(model.deviance)):
+        return "The rank is zero: no singular direction gains more than its price, the most that noise would gain."
+
+    def rows_needed(share: float) -> str:
+        """The n at which the price is covered by a signal that gains `share` a row."""
+        n = math.ceil(dims.n)
+        while n < 1e9:
+            balanced = None if dims.balanced_n is None else dims.balanced_n * n / dims.n
+            if Pricing(pricing.criterion, replace(dims, n=n, balanced_n=balanced)).rank_penalty(1) < share * n:
+                return f"about {n:,}"
+            n = int(float(f"{n * 1.06 + 1:.2g}"))
+        return "over a billion"
+
+    return (
+        f"No rank can pay its price with {plural(dims.n, 'row')}: rank one of a {dims.matrix[0]} × {dims.matrix[1]} "
+        f"matrix has {plural(dims.rank_sizes(1)[0], 'parameter')}, enough to fit noise as well as any signal. A strong "
+        f"signal (half the variance) would need {rows_needed(math.log(2))} rows, and a moderate one (a fifth) "
+        f"{rows_needed(-math.log(0.8))}. Smaller matrices, such as block averages, need proportionally fewer."
+    )
+
+
 def _why_empty(model: Candidate, near_misses: list[NearMiss], pricing: Pricing) -> str:
     dims = pricing.dims
     if dims.n_units == 0:
         return "Nothing was selected: no candidate column varies."
+    if dims.matrix is not None and not dims.exact_null and pricing.max_size != 0:
+        return why_rank_zero(model, pricing)
     if pricing.max_columns == 0:
         return f"No model could be selected: there are too few rows ({dims.n:g}) for any candidate to be fitted."
     if pricing.max_units == 0:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sparsegic._arrays import Floats
+from sparsegic._factored import Factors
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -12,11 +13,25 @@ class Path:
 
     lambdas: Floats
     coefs: Any
-    """A SciPy CSR array with a row a λ, on the scale of X."""
+    """A SciPy CSR array with a row a λ, on the scale of X. Matrices are flattened row by row. None for completion."""
     intercepts: Floats
     gaps: Floats
     """Duality gaps: each bounds how far the objective is above its minimum."""
     family: str
+    shape: tuple[int, ...]
+    covariate_coefs: Floats
+    factors: list[Factors] | None = None
+    """For the nuclear norm, each solution's thin singular value decomposition."""
+
+    def coef(self, index: int) -> Floats:
+        """The coefficients at one λ, in their own shape."""
+        if self.coefs is None and self.factors is not None:
+            return self.factors[index].dense()
+        return self.coefs[[index]].toarray().reshape(self.shape)
+
+    @property
+    def ranks(self) -> list[int] | None:
+        return None if self.factors is None else [len(factors.singular_values) for factors in self.factors]
 
     def __repr__(self) -> str:
         return (

@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from sparsegic._arrays import Floats, Ints
+from sparsegic._factored import Factors
 
 
 @dataclass(frozen=True)
@@ -18,7 +21,7 @@ class Substitute:
 
 @dataclass(frozen=True, eq=False)
 class Unit:
-    """A selected variable or group."""
+    """A selected variable, group, entry or singular direction."""
 
     name: str
     columns: Ints
@@ -28,6 +31,8 @@ class Unit:
     rise: float | None = None
     """How much the criterion would rise without it. Unknown after rescoring."""
     substitutes: list[Substitute] = field(default_factory=list)
+    response: int | None = None
+    """The one response that it belongs to, if it is an entry of a matrix of several."""
 
 
 @dataclass(frozen=True)
@@ -52,12 +57,17 @@ class Candidate:
     """For a Gaussian response the residual sum of squares. Otherwise it includes the scoring ridge."""
     criterion: float
     columns: Ints
-    """The units' columns and then the kept ones."""
+    """The units' columns then the kept ones and the covariates."""
     coef: Floats
     """A row a response, and a column for each of `columns`."""
     intercept: Floats
     separated: bool
     """Whether maximum likelihood has no finite solution, so that the coefficients are the ridged ones."""
+    n_selected: int
+    """How many of `columns` were selected."""
+    rank: int | None = None
+    factors: Factors | None = None
+    """The coefficient of matrix samples, where it has low rank. Its entries are then not among `columns`."""
 
     @property
     def size(self) -> int:
@@ -65,6 +75,4 @@ class Candidate:
 
     @property
     def support(self) -> Ints:
-        columns = self.columns[: sum(len(unit.columns) for unit in self.units)].copy()
-        columns.sort()
-        return columns
+        return np.sort(self.columns[: self.n_selected])

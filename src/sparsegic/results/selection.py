@@ -1,16 +1,17 @@
 """The result of `select`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
 from sparsegic._arrays import Array, Floats, Ints
+from sparsegic._factored import Factors, svd
 from sparsegic.criteria import Calibrated, Criterion, CriterionLike, Pricing, as_criterion
-from sparsegic.data.features import Features
-from sparsegic.data.response import Response
-from sparsegic.data.vectors import row_vector
+from sparsegic.data.schema import Schema
+from sparsegic.data.vectors import as_numbers, row_vector
+from sparsegic.design.matrices import Sampling
 from sparsegic.errors import InputError, unknown
 from sparsegic.results.notes import notes_on
 from sparsegic.results.records import Candidate, NearMiss, Unit
@@ -25,33 +26,34 @@ class Selection:
     candidates: list[Candidate]
     """The best model found of each size, smallest first."""
     near_misses: list[NearMiss]
-    features: Features
-    response: Response
-    kept: Ints
-    grouped: bool
+    schema: Schema
     pricing: Pricing
+    structure: str
     search: str
-    uses_offset: bool
-    findings: list[str]
+    findings: list[str] = field(default_factory=list)
     """What was noticed about the data."""
+    structures: dict[str, float] = field(default_factory=dict)
+    """With structure="auto": each structure's best criterion, on one scale."""
 
     @property
     def family(self) -> str:
-        return self.response.family.name
+        return self.schema.response.family.name
 
     @property
     def classes(self) -> Array | None:
         """The class labels. Coefficients are log odds of the second."""
-        return self.response.classes
+        return self.schema.response.classes
 
     @property
     def support(self) -> Ints:
         """Sorted indices of the selected columns, without the kept ones."""
+        if self.model.factors is not None and self.model.rank:
+            return np.arange(self.schema.features.count)
         return self.model.support
 
     @property
     def names(self) -> list[str]:
-        return self.features.names_of(self.support)
+        return self.schema.names_of(self.support)
 
     @property
     def units(self) -> list[Unit]:
@@ -59,19 +61,49 @@ class Selection:
 
     @cached_property
     def coef(self) -> Floats:
-        """A coefficient for every column of X, on its own scale."""
-        coef = np.zeros(self.features.count)
-        coef[self.model.columns] = self.model.coef[0]
-        return coef
+        """The coefficients on the scale of X, with the shape (p,), (p, q) or (p1, p2)."""
+        model, features = self.model, self.schema.features
+        if model.factors is not None:
+            return model.factors.dense()
+        coef, own = np.zeros((features.count, len(model.coef))), model.columns < features.count
+        coef[model.columns[own]] = model.coef[:, own].T
+        return coef if coef.shape[1] > 1 else coef.reshape(features.shape)
 
     @property
-    def intercept(self) -> float:
-        return float(self.model.intercept[0])
+    def covariate_coef(self) -> Floats:
+        coef = self.model.coef[:, self.model.columns >= self.schema.features.count].T
+        return coef if coef.shape[1] > 1 else coef[:, 0]
+
+    @property
+    def intercept(self) -> Any:
+        """A float, or one for each response."""
+        return self.model.intercept if len(self.model.intercept) > 1 else float(self.model.intercept[0])
+
+    @cached_property
+    def factors(self) -> Factors | None:
+        """The thin singular value decomposition of a coefficient matrix, without the rows of kept columns."""
+        if self.model.factors is not None or self.coef.ndim == 1:
+            return self.model.factors
+        selected = self.coef.copy()
+        selected[self.schema.kept] = 0.0
+        return svd(selected, count=self.model.rank)
+
+    @property
+    def singular_values(self) -> Floats | None:
+        return None if self.factors is None else self.factors.singular_values
 
     @property
     def rank(self) -> int | None:
-        """None, since the coefficients are not a matrix."""
-        return None
+        """The rank of a coefficient matrix; None for a vector."""
+        if self.model.rank is not None or self.factors is None:
+            return self.model.rank
+        return len(self.factors.singular_values)
+
+    @property
+    def criterion_by_rank(self) -> dict[int, float]:
+        """The least criterion at each rank that was fitted, for the low-rank structures."""
+        ranked = sorted(self.candidates, key=lambda candidate: -candidate.criterion)
+        return dict(sorted({c.rank: c.criterion for c in ranked if c.rank is not None}.items()))
 
     @property
     def criterion(self) -> float:
@@ -109,27 +141,41 @@ class Selection:
     @property
     def notes(self) -> list[str]:
         """What a reader must know to interpret the result."""
-        return notes_on(self.model, self.candidates, self.near_misses, self.pricing) + self.findings
+        return notes_on(self.model, self.near_misses, self.pricing) + self.findings
 
-    def predict(self, X: Any, *, offset: Any = None, kind: Literal["response", "mean", "link"] = "response") -> Array:
+    def predict(
+        self,
+        X: Any,
+        *,
+        covariates: Any = None,
+        offset: Any = None,
+        kind: Literal["response", "mean", "link"] = "response",
+    ) -> Array:
         """Predict class labels or means, or with `kind` always the mean (a probability) or the linear predictor.
 
         A data frame's columns are matched by name, and only those in the model are needed.
         """
         if kind not in ("response", "mean", "link"):
             raise unknown("kind", kind, ("response", "mean", "link"))
-        if self.uses_offset and offset is None:
+        if self.schema.uses_offset and offset is None:
             raise InputError("the model was fitted with an offset; pass the new rows' offset, or offset=0")
-        block = self.features.read(X, self.model.columns)
-        eta = self.model.coef @ block + self.model.intercept[:, None]
+        model, features = self.model, self.schema.features
+        block = self.schema.read(X, covariates, model.columns)
+        eta = model.coef @ block + model.intercept[:, None]
+        if model.factors is not None and features.sampled:
+            eta += Sampling(X.rows, X.columns, X.shape).forward(model.factors.factored())
+        elif model.factors is not None:
+            eta += as_numbers(np.tensordot(X, self.coef), "X")
         eta += row_vector(offset, "offset", block.shape[1], 0.0)
-        return eta[0] if kind == "link" else self.response.decode(eta, labels=kind == "response")
+        if kind == "link":
+            return eta[0] if len(eta) == 1 else eta.T
+        return self.schema.response.decode(eta, labels=kind == "response")
 
-    def predict_proba(self, X: Any, *, offset: Any = None) -> Floats:
+    def predict_proba(self, X: Any, *, covariates: Any = None, offset: Any = None) -> Floats:
         """Class probabilities, a column for each of `classes`."""
         if self.classes is None:
             raise InputError(f"a {self.family} model has no classes; use predict")
-        second = self.predict(X, offset=offset, kind="mean")
+        second = self.predict(X, covariates=covariates, offset=offset, kind="mean")
         return np.column_stack([1 - second, second])
 
     def rescore(self, criterion: CriterionLike = "default", *, error_rate: float | None = None) -> "Selection":
@@ -140,10 +186,16 @@ class Selection:
         rule = as_criterion(criterion, error_rate)
         if isinstance(rule, Calibrated) and rule.multipliers is None and isinstance(self.rule, Calibrated):
             rule = replace(self.rule, error_rate=rule.error_rate)
+        if rule.paper_scale != self.rule.paper_scale and self.schema.response.names is not None:
+            raise InputError(
+                "with several responses, the paper's criterion and the others fit differently; select anew"
+            )
         pricing = self.pricing.with_criterion(rule)
         candidates = [_rescored(candidate, pricing) for candidate in self.candidates]
         best = min(candidates, key=lambda candidate: candidate.criterion)
-        return replace(self, model=best, candidates=candidates, near_misses=[], pricing=pricing, search="rescored")
+        return replace(
+            self, model=best, candidates=candidates, near_misses=[], pricing=pricing, search="rescored", structures={}
+        )
 
     def summary(self) -> str:
         return summarize(self)
@@ -157,9 +209,11 @@ class Selection:
 
 
 def _rescored(candidate: Candidate, pricing: Pricing) -> Candidate:
-    value = pricing.value(candidate.deviance, candidate.numbers, [unit.size for unit in candidate.units])
+    value = pricing.value(
+        candidate.deviance, candidate.numbers, [unit.size for unit in candidate.units], candidate.rank
+    )
     units = [
-        Unit(unit.name, unit.columns, unit.size, pricing.criterion.multiplier(number))
+        replace(unit, multiplier=pricing.criterion.multiplier(number), rise=None, substitutes=[])
         for unit, number in zip(candidate.units, candidate.numbers, strict=True)
     ]
     return replace(candidate, units=units, criterion=value * pricing.report_scale)

@@ -2,8 +2,11 @@
 
 import math
 import textwrap
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from sparsegic.results.records import Unit
 from sparsegic.results.text import number, plural, printable, table
@@ -15,37 +18,87 @@ _SHOWN_SUBSTITUTES = 3
 
 
 def summarize(fit: "Selection") -> str:
-    noun = "group" if fit.grouped else "variable"
     rate = "" if fit.error_rate is None else f" at error rate {fit.error_rate:.2g}"
     lines = [
-        f"Selected {fit.model.size} of {plural(fit.n_candidates, noun)} from {plural(fit.n, 'row')} ({fit.family}).",
+        f"Selected {headline(fit)} from {plural(fit.n, 'row')} ({fit.family}).",
         f"Criterion: {fit.rule.name}{rate}, value {fit.criterion:.6g}.",
     ]
     if fit.classes is not None:
         first, second = (printable(label) for label in fit.classes.tolist())
         lines.append(f"Coefficients are log odds of {second} against {first}.")
-    header = [noun, "column", "coefficient", "rise if dropped", "price ×", "substitutes (rise if swapped)"]
-    lines += ["", *table(header, _rows(fit), "<<>>><")]
-    if fit.near_misses:
-        misses = fit.near_misses[: 3 if fit.units else None]
-        rows = [[miss.name, number(miss.gain, 3), number(miss.price, 3)] for miss in misses]
-        lines += ["", *table(["near miss" if fit.units else "closest candidate", "gain", "price"], rows, "<>>")]
+    for header, rows, align in tables(fit):
+        lines += ["", *table(header, rows, align)]
     for note in fit.notes:
         lines += ["", textwrap.fill(printable(note), 100)]
     return "\n".join(lines)
 
 
+def headline(fit: "Selection") -> str:
+    if fit.structure == "low-rank":
+        return "rank {} of a {} × {} matrix".format(fit.rank, *fit.pricing.dims.matrix or ())
+    count = f"{fit.model.size} of {plural(fit.n_candidates, _noun(fit))}".replace("entrys", "entries")
+    if fit.pricing.dims.noise_gains:
+        return plural(fit.model.size, _noun(fit))
+    return count + (f" at rank {fit.rank}" if fit.structure == "low-rank-rows" else "")
+
+
+def tables(fit: "Selection") -> Iterator[tuple[list[str], list[list[str]], str]]:
+    """Each table's header, rows and alignment."""
+    if fit.structures:
+        rows = [
+            [name, f"{value:.6g}", "chosen" if name == fit.structure else ""] for name, value in fit.structures.items()
+        ]
+        yield ["structure", "criterion", ""], rows, "<><"
+    if by_rank := fit.criterion_by_rank:
+        values = dict(enumerate([] if fit.singular_values is None else fit.singular_values.tolist(), 1))
+        rows = [[str(rank), f"{value:.6g}", number(values.get(rank))] for rank, value in by_rank.items()]
+        yield ["rank", "criterion", "singular value"], rows, ">>>"
+    if rows := _rows(fit):
+        several = len(fit.model.coef) > 1 and fit.structure != "sparse"
+        size = "size of coefficients" if several or fit.structure == "rows" else "coefficient"
+        noun = "term" if fit.structure == "low-rank" else _noun(fit)
+        yield [noun, "column", size, "rise if dropped", "price ×", "substitutes (rise if swapped)"], rows, "<<>>><"
+    if fit.near_misses:
+        misses = fit.near_misses[: 3 if fit.units else None]
+        rows = [[miss.name, number(miss.gain, 3), number(miss.price, 3)] for miss in misses]
+        yield ["near miss" if fit.units else "closest candidate", "gain", "price"], rows, "<>>"
+
+
+def _noun(fit: "Selection") -> str:
+    if fit.structure == "sparse" and fit.coef.ndim == 2:
+        return "entry"
+    if fit.structure == "rows" and len(fit.model.coef) == 1:
+        return "matrix row"
+    if fit.pricing.dims.noise_gains:
+        return "component"
+    return "group" if fit.schema.grouped else "variable"
+
+
 def _rows(fit: "Selection") -> list[list[str]]:
-    rows = []
-    for unit in sorted(fit.units, key=lambda unit: -(unit.rise or 0)):
+    model, rows = fit.model, []
+    coef = dict(zip(model.columns.tolist(), model.coef.T, strict=True))
+    itemized = fit.schema.grouped and _noun(fit) == "group"
+    for unit in sorted(fit.units if fit.structure != "low-rank" else [], key=lambda unit: -(unit.rise or 0)):
         multiplier = f"{unit.multiplier:.2f}" if unit.multiplier >= 1.05 else ""
         evidence = [number(unit.rise, 3 if (unit.rise or 0) < 999 else 6), multiplier, _substitutes(unit)]
-        for i, (column, name) in enumerate(zip(unit.columns, fit.features.names_of(unit.columns), strict=True)):
-            first = [unit.name, *evidence] if i == 0 else [""] * 4
-            rows.append([first[0], name if fit.grouped else "", number(fit.coef[column]), *first[1:]])
-    for column, name in zip(fit.kept, fit.features.names_of(fit.kept), strict=True):
-        rows.append([f"{name} (kept)", "", number(fit.coef[column]), "", "", ""])
-    return [*rows, ["(intercept)", "", number(fit.intercept), "", "", ""]]
+        values = [coef[j] if unit.response is None else coef[j][unit.response] for j in unit.columns.tolist()]
+        if itemized:
+            parts = [
+                [name, _size(value)] for name, value in zip(fit.schema.names_of(unit.columns), values, strict=True)
+            ]
+        else:
+            parts = [["", _size(values)]]
+        rows += [[unit.name, *parts[0], *evidence], *(["", *part, "", "", ""] for part in parts[1:])]
+    fixed = model.columns[model.n_selected :]
+    for j, name in zip(fixed.tolist(), fit.schema.names_of(fixed), strict=True):
+        rows.append([f"{name} (kept)", "", _size(coef[j]), "", "", ""])
+    return rows + ([["(intercept)", "", number(fit.intercept), "", "", ""]] if len(model.coef) == 1 else [])
+
+
+def _size(values: Any) -> str:
+    """One coefficient, or the Euclidean norm of several."""
+    values = np.ravel(values)
+    return "" if values.size == 0 else number(float(values[0] if values.size == 1 else np.linalg.norm(values)))
 
 
 def _substitutes(unit: Unit) -> str:
@@ -58,17 +111,25 @@ def _substitutes(unit: Unit) -> str:
 
 
 def as_dict(fit: "Selection") -> dict[str, Any]:
-    columns = fit.model.columns
-    units = [asdict(unit) | {"columns": fit.features.names_of(unit.columns)} for unit in fit.units]
+    columns, coef = fit.model.columns, fit.model.coef
+    units = [asdict(unit) | {"columns": fit.schema.names_of(unit.columns)} for unit in fit.units]
     return _finite(
         {
-            "selected": fit.names,
-            "groups": [unit.name for unit in fit.units] if fit.grouped else None,
-            "kept": fit.features.names_of(fit.kept),
+            "selected": fit.schema.names_of(fit.model.support),
+            "groups": [unit.name for unit in fit.units] if fit.schema.grouped else None,
+            "kept": fit.schema.names_of(fit.schema.kept),
             "family": fit.family,
             "classes": None if fit.classes is None else fit.classes.tolist(),
-            "coefficients": dict(zip(fit.features.names_of(columns), fit.coef[columns].tolist(), strict=True)),
-            "intercept": fit.intercept,
+            "coefficients": dict(
+                zip(fit.schema.names_of(columns), (coef.T if len(coef) > 1 else coef[0]).tolist(), strict=True)
+            ),
+            "intercept": np.asarray(fit.intercept).tolist(),
+            "responses": fit.schema.response.names,
+            "structure": fit.structure,
+            "structures": fit.structures,
+            "rank": fit.rank,
+            "factors": None if fit.factors is None else {k: v.tolist() for k, v in fit.factors._asdict().items()},
+            "criterion_by_rank": fit.criterion_by_rank,
             "criterion": fit.criterion,
             "criterion_name": fit.rule.name,
             "error_rate": fit.error_rate,

@@ -31,7 +31,7 @@ def geometry(pool: Pool, fit: Fit, outsiders: Ints, root: Floats, residual: Floa
     transform = orthonormalizer(gram)
     basis = transform @ block
     del block
-    fitted = fit.coef @ gram[n_fixed:] @ transform.T
+    fitted = fit.whitened(fit.coef) @ gram[n_fixed:] @ transform.T
     # A column of the transform is orthogonal to all other columns of the model.
     members = unit_directions(transform.T[n_fixed:], starts_of(pool.sizes[fit.slots]), fitted)
     others = pool.block[pool.rows_of(outsiders)]

@@ -7,12 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsegic._arrays import Floats, Ints
-from sparsegic.criteria.multipliers import tail_multiplier, variance_multiplier, variance_trend, winsorized
+from sparsegic.criteria.multipliers import TREND, tail_multiplier, variance_multiplier, variance_trend, winsorized
 from sparsegic.search.geometry import geometry
 from sparsegic.search.scoreboard import Scoreboard, moved
 from sparsegic.solvers import Fit
 
-_TREND = 2.5  # the z statistic at which a test of the residual variance fires
 _SUSPECT = 1.5  # a smaller sandwich is within what chance and the unit's own effect produce
 _LINKED = 0.7
 
@@ -79,7 +78,7 @@ class NoiseCheck:
         if not self.loss.family.quadratic:  # an estimated dispersion turns χ² into F
             tail = max(tail, 1.0) * (1 + price / (2 * n))
         suspect = sandwich > max(tail, _SUSPECT) and n * correlation**2 < 1.2 * sandwich * price
-        trend = suspect and variance_trend(r - correlation * x, x**2, shares, n) > _TREND
+        trend = suspect and variance_trend(r - correlation * x, x**2, shares, n) > TREND
         bound = self._bulk_bound(x, r, price) if max(tail, sandwich) > _SUSPECT else np.inf
         return _Reading(min(tail, bound), min(sandwich, bound), suspect and bound > _SUSPECT, trend)
 
@@ -110,7 +109,7 @@ class NoiseCheck:
         spread = np.maximum(self._row_spread - (linked**4).sum(axis=0), 0) * self.loss.precision**2
         _, residual = self._pearson(self._without(fit, suspects))
         sizes = np.linalg.norm(residual, axis=0) * self._per_row
-        return variance_trend(sizes, np.log(spread + self._shares @ spread / 10 + 1e-3), self._shares, n) > _TREND
+        return variance_trend(sizes, np.log(spread + self._shares @ spread / 10 + 1e-3), self._shares, n) > TREND
 
     def _without(self, fit: Fit, slots: list[int]) -> Fit:
         return self.board.fit(tuple(slot for slot in fit.model if slot not in slots), fit)

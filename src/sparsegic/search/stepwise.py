@@ -29,7 +29,7 @@ class StepwiseSearch:
         problem = board.pool.problem
         self.scanner = Scanner(board.pool)
         self.scores: Scores | None = None
-        self._exact = problem.loss.family.quadratic
+        self._exact = problem.loss.family.quadratic and not problem.joint
         p = len(problem.groups.columns)
         typical = p / len(problem.groups)
         columns = min(_REFILL_COLUMNS * np.sqrt(typical), max(_POOL_VALUES / problem.n, 48))

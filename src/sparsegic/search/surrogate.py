@@ -38,7 +38,10 @@ class Surrogate:
         self._score_at_fit: Floats | None = None
         if problem.loss.family.quadratic:
             gram, self._score, self._rss = pool.gram, pool.null_score, problem.null.deviance
-            if fit.deviance < 1e4 * _SWEEP_PRECISION * self._rss:
+            if fit.whitener is not None:
+                self._score = fit.whitener @ pool.null_score
+                self._rss = float(np.vdot(fit.whitener @ problem.null_scatter, fit.whitener))
+            elif fit.deviance < 1e4 * _SWEEP_PRECISION * self._rss:
                 self._score_at_fit = fit.local(pool).residual @ pool.block.T
         else:
             local, ridge = fit.local(pool), problem.loss.family.ridge
@@ -64,7 +67,7 @@ class Surrogate:
             offsets=offsets,
             costs=costs,
             growth=growth,
-            scale=float(pricing.dims.n if pricing.logarithmic else pricing.slope(1.0)),
+            scale=float(pricing.dims.n * q if pricing.logarithmic else pricing.slope(1.0)),
             logarithmic=pricing.logarithmic,
             n_responses=q,
             table=np.empty((q + len(growth), width)),
@@ -81,9 +84,9 @@ class Surrogate:
         )
         self._values = np.empty(len(pool))
         self._load(fit.slots[:0])
-        self._state.best_values[0] = self._value()
+        self._state.best_values[0] = _value(self._state)
         self._load(fit.slots)
-        self._origin = self._value()
+        self._origin = _value(self._state)
 
     def frontier(self) -> Floats:
         """For each number of units, the least criterion seen, relative to the fit's."""
@@ -128,8 +131,11 @@ class Surrogate:
             s.table[: s.n_responses, fit.rows] = fit.coef
             s.totals[sweep.RSS] = fit.deviance
             s.totals[sweep.FLOOR] = max(self.pool.problem.floor, _SWEEP_PRECISION * fit.deviance)
+        if fit.whitener is not None:  # one column changes a determinant along one direction only
+            s = s._replace(scale=s.scale / s.n_responses)
+            s.totals[sweep.RSS] = fit.deviance / s.n_responses
         s = s._replace(best_values=np.full(len(s.best_values), -np.inf))  # these moves are not part of the frontier
-        origin = self._value()
+        origin = _value(s)
         toggles, swaps = np.empty(len(self.pool)), np.empty((len(fit.slots), len(self.pool)))
         sweep.score_moves(s, toggles)
         saved = [(array, array.copy()) for array in (s.table[: s.n_responses], s.totals)]
@@ -154,11 +160,6 @@ class Surrogate:
         )
         s.totals[:] = self._rss, 0.0, max(self.pool.problem.floor, _SWEEP_PRECISION * self._rss)
         sweep.add_in_order(s, slots)
-
-    def _value(self) -> float:
-        s = self._state
-        rss, cost, floor = s.totals
-        return s.scale * (np.log(max(rss, floor)) if s.logarithmic else rss) + cost * s.growth[s.counts[sweep.COLUMNS]]
 
     def _exchange(self) -> None:
         """Swap units while that improves the model."""
@@ -192,6 +193,11 @@ class Surrogate:
                 marks = size * _PATH_POINTS // most + 1
             if size >= most:
                 return
+
+
+def _value(s: sweep.State) -> float:
+    rss, cost, floor = s.totals
+    return sweep.misfit(rss, floor, s.scale, s.logarithmic) + cost * s.growth[s.counts[sweep.COLUMNS]]
 
 
 def _additive_prices(pool: Pool, pricing: Pricing) -> tuple[Floats, Floats]:

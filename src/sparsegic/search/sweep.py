@@ -121,7 +121,7 @@ def toggle(s: State, unit: int) -> float:
             for column in range(starts[other], starts[other + 1]):
                 if member[other] and s.place[column] < 0:
                     _pivot(s, column, COLLINEAR)
-    value = _value(s.totals[RSS], s.totals[FLOOR], s.scale, s.logarithmic) + s.totals[COST] * s.growth[counts[COLUMNS]]
+    value = misfit(s.totals[RSS], s.totals[FLOOR], s.scale, s.logarithmic) + s.totals[COST] * s.growth[counts[COLUMNS]]
     if value < s.best_values[counts[UNITS]] - _IMPROVEMENT:
         s.best_values[counts[UNITS]] = value
         for other in range(len(member)):
@@ -130,7 +130,7 @@ def toggle(s: State, unit: int) -> float:
 
 
 @kernel
-def _value(rss: float, floor: float, scale: float, logarithmic: bool) -> float:
+def misfit(rss: float, floor: float, scale: float, logarithmic: bool) -> float:
     return scale * (np.log(max(rss, floor)) if logarithmic else rss)
 
 
@@ -169,8 +169,8 @@ def score_moves(s: State, values: Floats) -> None:
                         solved -= small[a, b] * floors[b]
                     floors[a] = solved * small[a, a]
                     change += floors[a] ** 2
-        misfit = _value(s.totals[RSS] - sign * change, s.totals[FLOOR], s.scale, s.logarithmic)
-        values[unit] = misfit + (s.totals[COST] + sign * s.costs[unit]) * growth[columns]
+        fit = misfit(s.totals[RSS] - sign * change, s.totals[FLOOR], s.scale, s.logarithmic)
+        values[unit] = fit + (s.totals[COST] + sign * s.costs[unit]) * growth[columns]
 
 
 @kernel

@@ -8,7 +8,6 @@ from sparsegic._arrays import Floats
 from sparsegic._linalg import inner_products, solve_gram
 from sparsegic.losses import Loss
 
-_MAX_STEPS = 100
 _MAX_HALVINGS = 50
 
 
@@ -20,13 +19,22 @@ class Optimum(NamedTuple):
     """False if the predictor was still moving when the deviance had stopped: the minimum lies at infinity."""
 
 
-def newton(loss: Loss, block: Floats, start: Floats, ridge: Floats, tolerance: float = 1e-9) -> Optimum:
-    """Minimize deviance(coef @ block) + Σ ridge·coef², until a step promises less than `tolerance`."""
+def newton(
+    loss: Loss,
+    block: Floats,
+    start: Floats,
+    ridge: Floats,
+    tolerance: float = 1e-9,
+    *,
+    steps: int = 100,
+    base: Floats | float = 0.0,
+) -> Optimum:
+    """Minimize deviance(base + coef @ block) + Σ ridge·coef², until a step promises less than `tolerance`."""
     coef = start
-    eta = coef @ block
+    eta = base + coef @ block
     local = loss.at(eta)
     value = local.deviance + float(coef[0] ** 2 @ ridge)
-    for _ in range(_MAX_STEPS):
+    for _ in range(steps):
         score = local.residual @ block.T - ridge * coef
         rooted = block * np.sqrt(local.curvature)
         hessian = inner_products(rooted, rooted)

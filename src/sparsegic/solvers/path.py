@@ -6,8 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from sparsegic._arrays import Floats, Ints, largest, run_norms
-from sparsegic._linalg import solve_gram
-from sparsegic.losses import Local
 from sparsegic.solvers.lasso import Point, solve
 from sparsegic.solvers.pool import Pool
 
@@ -60,7 +58,7 @@ class GroupLassoPath:
             fitted = np.vstack([point.coef for point in points]) @ pool.block
             fitted += np.vstack([point.fixed_coef for point in points]) @ problem.fixed
             etas = np.split(fitted, len(points))
-            duals = [self._dual_point(problem.loss.at(eta)) for eta in etas]
+            duals = [problem.dual_point(problem.loss.at(eta)) for eta in etas]
             pressures = self._dual_norms(duals)
             breaches = np.where(pool.seen, 0.0, pressures / batch[: len(points), None] - 1 - self.tolerance)
             clean = breaches.max(axis=1, initial=0) <= 0
@@ -80,12 +78,6 @@ class GroupLassoPath:
         room = max(_FIRST_COLUMNS, 3 * active) - len(pool.block)
         count = max(room, _FIRST_COLUMNS // 2) * len(groups) // max(len(groups.columns), 1) + 1
         pool.add(largest(np.where(pool.seen | (self._pressure < 0.6 * lam), -np.inf, self._pressure), count))
-
-    def _dual_point(self, local: Local) -> Floats:
-        """The residual, made exactly orthogonal to the unpenalized columns."""
-        fixed = self.pool.problem.fixed
-        curved = fixed * local.curvature
-        return local.residual - solve_gram(curved @ fixed.T, local.residual @ fixed.T) @ curved
 
     def _dual_norms(self, duals: list[Floats]) -> Floats:
         """For each dual point and unit, the λ below which the unit would enter. One pass."""

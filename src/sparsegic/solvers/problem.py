@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from sparsegic._arrays import Floats, Ints
-from sparsegic._linalg import COLLINEAR, orthonormalizer
+from sparsegic._linalg import COLLINEAR, orthonormalizer, solve_gram
 from sparsegic.design import Standardized
 from sparsegic.losses import Local, Loss
 from sparsegic.solvers.newton import newton
@@ -13,15 +13,35 @@ from sparsegic.structures import Groups
 
 
 class Problem:
-    """Everything a solver needs. Inner products are weighted by the loss's row weights, which sum to n."""
+    """Everything a solver needs. Inner products are weighted by the loss's row weights, which sum to n.
 
-    def __init__(self, columns: Standardized, groups: Groups, loss: Loss, kept: Ints) -> None:
-        self.columns, self.groups, self.loss, self.kept = columns, groups, loss, kept
-        self.n = loss.n
-        block = columns.gather(kept)
-        self._kept_transform = orthonormalizer(self.weigh(block) @ block.T / self.n) if len(kept) else block[:, :0]
-        self.fixed = np.vstack([np.ones(columns.n_rows), self._kept_transform @ block])
-        """Orthogonal rows of mean square one that span the intercept (first) and the kept columns."""
+    The fixed columns are the intercept, the `kept` columns of X, and all of `covariates`, which are numbered after
+    the columns of X. With `joint`, several Gaussian responses have an unknown covariance.
+    """
+
+    def __init__(
+        self,
+        columns: Standardized,
+        groups: Groups,
+        loss: Loss,
+        kept: Ints,
+        covariates: Standardized | None = None,
+        joint: bool = False,
+    ) -> None:
+        self.columns, self.groups, self.loss, self.kept, self.covariates = columns, groups, loss, kept, covariates
+        self.n, self.joint = loss.n, joint and len(loss.y) > 1
+        sources = [(columns, kept)] + ([] if covariates is None else [(covariates, np.arange(covariates.n_columns))])
+        block = np.vstack([source.gather(index) for source, index in sources])
+        self._fixed_mean = np.concatenate([source.mean[index] for source, index in sources])
+        self._fixed_columns = np.r_[kept, columns.n_columns + np.arange(len(block) - len(kept))]
+        transform = orthonormalizer(self.weigh(block) @ block.T / self.n) if len(block) else block[:, :0]
+        self._fixed_transform = transform * np.concatenate([source.factor[index] for source, index in sources])
+        self.fixed = np.vstack([np.ones(columns.n_rows), transform @ block])
+        """Orthogonal rows of mean square one that span the fixed columns, the intercept first."""
+
+    def with_response(self, y: Floats, joint: bool = False) -> "Problem":
+        """The same columns for other Gaussian responses, from which any offset has been taken."""
+        return Problem(self.columns, self.groups, self.loss.with_response(y), self.kept, self.covariates, joint)
 
     def weigh(self, block: Floats) -> Floats:
         return block * self.loss.weights if self.loss.weighted else block
@@ -30,17 +50,31 @@ class Problem:
         """The coefficients of each row's regression on the fixed rows."""
         return block @ self.weigh(self.fixed).T / self.n
 
+    def adjusted(self, block: Floats) -> Floats:
+        """What the fixed rows leave of each row."""
+        return block - self.loadings(block) @ self.fixed
+
+    def fit_fixed(self, eta: Floats | float, start: Floats) -> Floats:
+        """The best coefficients of the fixed rows, beside a given part of the predictor."""
+        loss = self.loss
+        if loss.family.quadratic:
+            return start + self.loadings(loss.y - loss.offset - eta - start @ self.fixed)
+        return newton(loss, self.fixed, start, np.zeros(len(self.fixed)), base=eta).coef
+
+    def dual_point(self, local: Local) -> Floats:
+        """The residual, made exactly orthogonal to the fixed rows."""
+        curved = self.fixed * local.curvature
+        return local.residual - solve_gram(curved @ self.fixed.T, local.residual @ self.fixed.T) @ curved
+
     @cached_property
     def null_coef(self) -> Floats:
         """The coefficients of the fixed rows in the model with no unit."""
-        loss = self.loss
+        loss, start = self.loss, np.zeros((len(self.loss.y), len(self.fixed)))
         if loss.family.quadratic:
-            target = loss.y - loss.offset
-            coef = self.loadings(target)
-            return coef + self.loadings(target - coef @ self.fixed)
-        start = np.zeros((1, len(self.fixed)))
-        start[0, 0] = loss.family.start(loss.average(loss.y)) - loss.average(loss.offset)
-        return newton(loss, self.fixed, start, np.zeros(len(self.fixed))).coef
+            start = self.fit_fixed(0.0, start)  # a second step restores the digits that a large mean costs
+        else:
+            start[0, 0] = loss.family.start(loss.average(loss.y)) - loss.average(loss.offset)
+        return self.fit_fixed(0.0, start)
 
     @cached_property
     def null(self) -> Local:
@@ -48,20 +82,32 @@ class Problem:
         return self.loss.at(self.null_coef @ self.fixed)
 
     @cached_property
+    def null_scatter(self) -> Floats:
+        """The sums of products of the empty model's residuals."""
+        return self.null.residual / self.loss.weights @ self.null.residual.T
+
+    def generalized_rss(self, scatter: Floats) -> tuple[float, Floats]:
+        """q·det(scatter)^(1/q), which is the RSS for one response, and the whitener that makes it so for several."""
+        scale = np.sqrt(self.null_scatter.diagonal())
+        values, vectors = np.linalg.eigh(scatter / scale / scale[:, None])
+        values = np.maximum(values, COLLINEAR)
+        typical = float(np.exp(np.log(values).mean() + 2 * np.log(scale).mean()))
+        return len(values) * typical, (vectors * np.sqrt(typical / values)).T / scale
+
+    @cached_property
     def floor(self) -> float:
         """The deviance below which a fit is exact: what is left is rounding error, not signal."""
         if not self.loss.family.quadratic:
             return 1e-7  # what Newton's method leaves where the minimum lies at infinity
         raw = self.n * self.loss.average(self.loss.y**2 + self.loss.offset**2)
-        epsilon = self.columns.design.epsilon
-        relative = min(epsilon**1.5, COLLINEAR) * self.null.deviance
+        relative = min(self.columns.design.epsilon**1.5, COLLINEAR) * self.null.deviance
         return max(relative, (8 * np.finfo(np.float64).eps) ** 2 * raw, 1e-300)
 
     def to_user_scale(self, columns: Ints, coef: Floats, fixed_coef: Floats) -> tuple[Ints, Floats, Floats]:
-        """From coefficients of standardized and fixed columns to (columns, coefficients, intercepts) for raw X.
+        """From coefficients of standardized and fixed columns to (columns, coefficients, intercepts) for raw data.
 
-        The kept columns come last.
+        The kept columns and the covariates come last.
         """
-        columns = np.concatenate([columns, self.kept])
-        coef = np.hstack([coef, fixed_coef[:, 1:] @ self._kept_transform]) * self.columns.factor[columns]
-        return columns, coef, fixed_coef[:, 0] - coef @ self.columns.mean[columns]
+        coef = np.hstack([coef * self.columns.factor[columns], fixed_coef[:, 1:] @ self._fixed_transform])
+        mean = np.concatenate([self.columns.mean[columns], self._fixed_mean])
+        return np.concatenate([columns, self._fixed_columns]), coef, fixed_coef[:, 0] - coef @ mean

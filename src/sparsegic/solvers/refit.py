@@ -9,6 +9,7 @@ from sparsegic._linalg import solve_gram
 from sparsegic.losses import Local
 from sparsegic.solvers.newton import Optimum, newton
 from sparsegic.solvers.pool import Pool
+from sparsegic.solvers.problem import Problem
 
 Model = tuple[int, ...]
 """Ascending slots of the pool."""
@@ -27,9 +28,16 @@ class Fit:
     fixed_coef: Floats
     deviance: float
     """With the family's ridge term, and no lower than the problem's floor."""
+    whitener: Floats | None = None
+    """For responses with an unknown covariance: what makes this fit's residuals uncorrelated and equal in size."""
+
+    def whitened(self, values: Floats) -> Floats:
+        return values if self.whitener is None else self.whitener @ values
 
     def local(self, pool: Pool) -> Local:
-        return pool.problem.loss.at(pool.predictor(self.rows, self.coef, self.fixed_coef))
+        """The loss at this fit, with whitened residuals."""
+        local = pool.problem.loss.at(pool.predictor(self.rows, self.coef, self.fixed_coef))
+        return local._replace(residual=self.whitened(local.residual))
 
 
 def refit(pool: Pool, model: Model, near: Fit | None = None) -> Fit:
@@ -39,7 +47,10 @@ def refit(pool: Pool, model: Model, near: Fit | None = None) -> Fit:
     rows = pool.rows_of(slots)
     if problem.loss.family.quadratic:
         coef, deviance = _least_squares(pool, rows)
-        return Fit(model, slots, rows, coef, problem.null_coef, max(deviance, problem.floor))
+        whitener = None
+        if problem.joint:
+            deviance, whitener = problem.generalized_rss(problem.null_scatter - coef @ pool.null_score[:, rows].T)
+        return Fit(model, slots, rows, coef, problem.null_coef, max(deviance, problem.floor), whitener)
     start = np.zeros((1, len(pool.block)))
     if near is not None:
         start[:, near.rows] = near.coef
@@ -56,6 +67,12 @@ def maximum_likelihood(pool: Pool, fit: Fit) -> tuple[Floats, Floats] | None:
     optimum = _newton(pool, fit.rows, fit.coef, fit.fixed_coef, 0.0, 1e-8)
     n_fixed = len(pool.problem.fixed)
     return (optimum.coef[:, n_fixed:], optimum.coef[:, :n_fixed]) if optimum.finite else None
+
+
+def regress(pool: Pool, fit: Fit, other: Problem) -> tuple[Floats, Floats]:
+    """Least-squares coefficients of another problem's responses on the same model."""
+    gram = pool.gram.take(fit.rows, axis=0).take(fit.rows, axis=1)
+    return solve_gram(gram, other.null.residual @ pool.block[fit.rows].T), other.null_coef
 
 
 def _newton(pool: Pool, rows: Ints, coef: Floats, fixed_coef: Floats, ridge: float, tolerance: float) -> Optimum:

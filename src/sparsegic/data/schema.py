@@ -1,0 +1,41 @@
+"""What a model remembers of its data, so that it can name things and read new rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sparsegic._arrays import Floats, Ints
+from sparsegic.data.features import Features, as_table
+from sparsegic.data.response import Response
+from sparsegic.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Schema:
+    """Covariates are numbered after the columns of X."""
+
+    features: Features
+    response: Response
+    covariates: Features | None
+    kept: Ints
+    grouped: bool
+    uses_offset: bool
+
+    def names_of(self, columns: Ints) -> list[str]:
+        """For columns among which the covariates come last."""
+        own = columns < self.features.count
+        extra = [] if self.covariates is None else self.covariates.names_of(columns[~own] - self.features.count)
+        return self.features.names_of(columns[own]) + extra
+
+    def read(self, X: Any, covariates: Any, columns: Ints) -> Floats:
+        """These columns of new data, a row a column."""
+        block = self.features.read(X, columns[columns < self.features.count])
+        if (covariates is None) != (self.covariates is None):
+            raise InputError(f"the model was fitted {'without' if self.covariates is None else 'with'} covariates")
+        if self.covariates is None:
+            return block
+        extra = self.covariates.read(as_table(covariates), np.arange(self.covariates.count))
+        if extra.shape[1] != block.shape[1]:
+            raise InputError(f"X has {block.shape[1]} rows but covariates has {extra.shape[1]}")
+        return np.vstack([block, extra])

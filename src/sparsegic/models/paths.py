@@ -1,0 +1,119 @@
+"""The penalized path of each structure, on the user's scale."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from sparsegic._arrays import Floats, Ints, starts_of
+from sparsegic._factored import Factors, svd
+from sparsegic.data.prepare import Prepared
+from sparsegic.data.schema import Schema
+from sparsegic.errors import InputError
+from sparsegic.models.norms import NO_COLUMNS
+from sparsegic.models.structures import applicable, matrix_rows
+from sparsegic.results.path import Path
+from sparsegic.solvers import Pool, Problem
+from sparsegic.solvers.path import GroupLassoPath
+from sparsegic.solvers.proximal import ProximalPath
+from sparsegic.structures.norms import Norm, NuclearNorm
+
+
+class Point(NamedTuple):
+    columns: Ints
+    coef: Floats
+    intercept: Floats
+    gap: float
+    factors: Factors | None = None
+
+
+class Solver(NamedTuple):
+    lambda_max: float
+    follow: Callable[[Floats], Iterator[Point]]
+
+
+def path_solver(prepared: Prepared, structure: str | Norm | None, tolerance: float) -> Solver:
+    if isinstance(structure, Norm):
+        return _by_norm(prepared, structure, tolerance)
+    name, *others = applicable(prepared, structure or "auto")
+    if name == "low-rank-rows" or (others and structure):
+        raise InputError("a path follows one norm; choose the structure 'sparse', 'rows' or 'low-rank'")
+    problem = prepared.problem
+    if name == "low-rank":
+        return _by_norm(prepared, NuclearNorm(), tolerance)
+    if name == "sparse" and len(problem.loss.y) > 1:
+        return _stacked(
+            [_group_lasso(problem.with_response(y[None] - problem.loss.offset), tolerance) for y in problem.loss.y]
+        )
+    return _group_lasso(
+        matrix_rows(prepared).problem if name == "rows" and len(problem.loss.y) == 1 else problem, tolerance
+    )
+
+
+def _group_lasso(problem: Problem, tolerance: float) -> Solver:
+    pool = Pool(problem)
+    path = GroupLassoPath(pool, np.sqrt(problem.groups.sizes), tolerance)
+    return Solver(
+        path.lambda_max,
+        lambda grid: (Point(*pool.to_user_scale(s.slots, s.coef, s.fixed_coef), s.gap) for s in path.follow(grid)),
+    )
+
+
+def _stacked(solvers: list[Solver]) -> Solver:
+    """The lasso on the entries of a matrix is one lasso for each response."""
+
+    def follow(grid: Floats) -> Iterator[Point]:
+        for points in zip(*(solver.follow(grid) for solver in solvers), strict=True):
+            columns = np.unique(np.concatenate([point.columns for point in points]))
+            coef = np.zeros((len(points), len(columns)))
+            for row, point in zip(coef, points, strict=True):
+                row[columns.searchsorted(point.columns)] = point.coef[0]
+            yield Point(columns, coef, np.concatenate([p.intercept for p in points]), sum(p.gap for p in points))
+
+    return Solver(max(solver.lambda_max for solver in solvers), follow)
+
+
+def _by_norm(prepared: Prepared, norm: Norm, tolerance: float) -> Solver:
+    problem, low_rank = prepared.problem, isinstance(norm, NuclearNorm)
+    operator, q = prepared.operator(low_rank), len(problem.loss.y)
+    path = ProximalPath(problem, operator, norm, tolerance)
+    free = np.setdiff1d(np.arange(prepared.schema.features.count), problem.kept)
+
+    def follow(grid: Floats) -> Iterator[Point]:
+        for solution in path.follow(grid):
+            coef, shift = operator.to_user_scale(solution.coef)
+            columns, values, intercept = problem.to_user_scale(NO_COLUMNS, np.zeros((q, 0)), solution.fixed_coef)
+            if len(free):
+                columns, values = np.r_[free, columns], np.hstack([coef.reshape(-1, q)[free].T, values])
+            yield Point(columns, values, intercept - shift, solution.gap, svd(coef) if low_rank else None)
+
+    return Solver(path.lambda_max, follow)
+
+
+def assemble_path(schema: Schema, lambdas: Floats, points: list[Point]) -> Path:
+    from scipy.sparse import csr_array
+
+    features, q = schema.features, len(points[0].intercept)
+    owns = [point.columns < features.count for point in points]
+    coefs = None
+    if not features.sampled:
+        values = [point.coef[:, own].T.ravel() for point, own in zip(points, owns, strict=True)]
+        places = [
+            (point.columns[own, None] * q + np.arange(q)).ravel() for point, own in zip(points, owns, strict=True)
+        ]
+        starts = starts_of(np.array([len(row) for row in values]))
+        coefs = csr_array((np.concatenate(values), np.concatenate(places), starts), (len(points), features.count * q))
+        coefs.sort_indices()
+        coefs.eliminate_zeros()
+    intercepts = np.array([point.intercept for point in points])
+    covariate_coefs = np.array([point.coef[:, ~own].T for point, own in zip(points, owns, strict=True)])
+    return Path(
+        lambdas=lambdas,
+        coefs=coefs,
+        intercepts=intercepts if q > 1 else intercepts[:, 0],
+        gaps=np.array([point.gap for point in points]),
+        family=schema.response.family.name,
+        shape=(*features.shape, q) if q > 1 else features.shape,
+        covariate_coefs=covariate_coefs if q > 1 else covariate_coefs[..., 0],
+        factors=[point.factors for point in points if point.factors is not None] or None,
+    )

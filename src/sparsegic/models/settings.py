@@ -1,0 +1,46 @@
+"""The options of a selection, and the dimensions that its prices depend on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from sparsegic._arrays import Floats
+from sparsegic.criteria import Criterion, Dimensions
+from sparsegic.errors import InputError
+from sparsegic.losses import Binomial
+from sparsegic.solvers import Problem
+
+
+@dataclass(frozen=True)
+class Settings:
+    rule: Criterion
+    max_size: int | None = None
+    n_candidates: int | None = None
+    search: str = "auto"
+    screen: str = "auto"
+    lambdas: Floats | None = None
+    threshold: float | None = None
+    report: Callable[[str], None] = lambda _: None
+
+
+def dimensions(problem: Problem, n_candidates: int | None = None) -> Dimensions:
+    groups, null = problem.groups, problem.null
+    if n_candidates is not None and n_candidates < len(groups):
+        raise InputError(f"n_candidates must be at least {len(groups)}, the number of candidates in X")
+    n_units = n_candidates or len(groups)
+    binomial = isinstance(problem.loss.family, Binomial)
+    variance = float(np.sum(null.residual**2 / problem.loss.weights)) / (problem.n * len(null.residual))
+    return Dimensions(
+        n=problem.n,
+        n_units=n_units if len(groups) else 0,
+        n_columns=len(groups.columns) * n_units // max(len(groups), 1),
+        n_fixed=len(problem.fixed),
+        smallest_unit=int(groups.sizes.min()) if len(groups) else 1,
+        largest_unit=int(groups.sizes.max(initial=1)),
+        unknown_variance=problem.loss.family.quadratic,
+        variance_bound=0.25 if binomial else max(variance, 1e-300),
+        exact_null=null.deviance <= problem.floor,
+        balanced_n=4 * float(null.curvature.sum()) if binomial else None,
+        n_responses=len(null.residual),
+    )

@@ -1,0 +1,69 @@
+"""Decomposable norms whose units are not sets of columns: the protocol, and the nuclear norm."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from sparsegic._factored import Factored, Matrix, svd
+
+
+class Component(NamedTuple):
+    """One unit of a coefficient array. It adds one to the model's complexity Ψ²."""
+
+    name: str
+    strength: float
+    """What the threshold ξ is compared with."""
+    directions: Sequence[Matrix]
+    """The arrays that it adds to the span of the stronger components. The refit gives each a free coefficient."""
+
+
+class Norm(ABC):
+    """A norm on coefficient arrays, scaled so that one component of Euclidean length one has norm one."""
+
+    name = "custom"
+
+    @abstractmethod
+    def value(self, coef: Matrix) -> float: ...
+
+    @abstractmethod
+    def dual(self, gradient: Matrix) -> float: ...
+
+    @abstractmethod
+    def prox(self, coef: Matrix, amount: float) -> Matrix:
+        """The minimizer of ½‖b − coef‖² + amount·value(b)."""
+
+    @abstractmethod
+    def components(self, coef: Matrix) -> Iterable[Component]:
+        """The non-zero units of `coef`, strongest first."""
+
+
+class NuclearNorm(Norm):
+    """The sum of the singular values. A model of rank r leaves the whole r × r core free."""
+
+    name = "low-rank"
+
+    def value(self, coef: Matrix) -> float:
+        return float(svd(coef).singular_values.sum())
+
+    def dual(self, gradient: Matrix) -> float:
+        if isinstance(gradient, Factored) and gradient.sparse.count_nonzero():
+            from scipy.sparse.linalg import svds
+
+            # Near a solution the leading values are almost equal, so Lanczos needs a wide basis.
+            width = min(gradient.sparse.shape)
+            if width > 2:
+                return float(
+                    svds(gradient.sparse, 1, min(80, width - 1), 1e-4, return_singular_vectors=False, random_state=0)[0]
+                )
+        return float(svd(gradient, count=1).singular_values.sum())
+
+    def prox(self, coef: Matrix, amount: float) -> Matrix:
+        factors = svd(coef, amount)
+        shrunk = factors._replace(singular_values=factors.singular_values - amount)
+        return shrunk.factored() if isinstance(coef, Factored) else shrunk.dense()
+
+    def components(self, coef: Matrix) -> Iterator[Component]:
+        left, values, right = svd(coef)
+        for k, value in enumerate(values.tolist()):
+            border = [(k, j) for j in range(k + 1)] + [(i, k) for i in range(k)]
+            yield Component(f"direction {k + 1}", value, [Factored(left[:, [i]], right[:, [j]]) for i, j in border])
