@@ -30,6 +30,10 @@ class Operator(ABC):
     def to_user_scale(self, coef: Matrix) -> tuple[Matrix, Floats]:
         """The coefficients for raw X, and what the intercepts must be lowered by."""
 
+    def forward_and_back(self, coef: Matrix, weights: Floats) -> tuple[Floats, Matrix] | None:
+        """The predictor and the adjoint of its weighted values, where both come from one pass."""
+        return None
+
     def forward_each(self, coefs: list[Matrix]) -> Floats:
         return np.vstack([self.forward(coef) for coef in coefs])
 
@@ -50,6 +54,15 @@ class Stack(Operator):
 
     def forward_each(self, coefs: list[Matrix]) -> Floats:
         return self._combine(np.array([as_dense(coef).ravel() for coef in coefs]))
+
+    def forward_and_back(self, coef: Matrix, weights: Floats) -> tuple[Floats, Matrix] | None:
+        if self.rows is not None or coef.size != self.mean.size or self.values.dtype != np.float64:
+            return None
+        flat, scaled = self.values.reshape(len(self.values), -1), (coef * self.factor).ravel()
+        eta, shift = np.empty(len(flat)), float(scaled @ self.mean.ravel())
+        halves = split(len(flat), (len(flat) + 1) // 2 if len(self._tasks) > 1 else len(flat))
+        parts = parallel_map(lambda rows: _there_and_back(flat[rows], scaled, shift, weights[rows], eta[rows]), halves)
+        return eta[None], (reduce(np.add, parts).reshape(self.shape) - (weights @ eta) * self.mean) * self.factor
 
     def adjoint(self, vectors: Floats) -> Floats:
         return self.cross(vectors).T.reshape(self.shape)
@@ -74,12 +87,16 @@ class Stack(Operator):
         other = other * (factor.max(axis=0) / factor.max())[:, None]
         centre = (self.mean.T if transposed else self.mean) @ other
 
-        def part(task: slice) -> Floats:
+        def part(task: slice) -> None:
             samples = self._flat(task).reshape(-1, *self.shape)
             product = (other.T @ samples).mT if transposed else samples.reshape(-1, len(other)) @ other
-            return ((product.reshape(len(samples), *centre.shape) - centre) * own_scale).reshape(len(samples), -1)
+            block[:, task] = (
+                ((product.reshape(len(samples), *centre.shape) - centre) * own_scale).reshape(len(samples), -1).T
+            )
 
-        return np.vstack(parallel_map(part, self._tasks)).T
+        block = np.empty((centre.size, self._tasks[-1].stop))
+        parallel_map(part, self._tasks)
+        return block
 
     def _combine(self, coefs: Floats) -> Floats:
         coefs = coefs * self.factor.ravel()
@@ -125,6 +142,20 @@ class Sampling(Operator):
         grams, products = np.zeros((count, rank, rank)), np.zeros((count, rank, len(vectors)))
         _accumulate(own, partner, np.ascontiguousarray(other), weights, vectors, grams, products)
         return grams, products
+
+
+@kernel
+def _there_and_back(samples: Floats, coef: Floats, shift: float, weights: Floats, eta: Floats) -> Floats:
+    """Each sample's second use is fused with the next one's first, so that memory keeps streaming."""
+    total, weight = np.zeros(len(coef)), 0.0
+    for i in range(len(samples) + 1):
+        row, previous, product = samples[min(i, len(samples) - 1)], samples[max(i - 1, 0)], -shift
+        for j in range(len(coef)):
+            product += row[j] * coef[j]
+            total[j] += weight * previous[j]
+        if i < len(samples):
+            eta[i], weight = product, weights[i] * product
+    return total
 
 
 @kernel

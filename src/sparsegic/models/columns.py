@@ -30,7 +30,8 @@ def search_columns(problem: Problem, settings: Settings) -> tuple[Scoreboard, St
     stepwise = StepwiseSearch(board, calibration, settings.report)
     if settings.search == "auto" and pricing.max_units:
         scores = None if settings.screen == "auto" else run_screener(problem, settings.screen)
-        stepwise.run(None if scores is None else rank_units(problem.groups, scores, stepwise.refill_size))
+        seeds = None if scores is None else rank_units(problem.groups, scores, stepwise.refill_size)
+        stepwise.run(seeds, settings.max_rounds)
         return board, stepwise
     if settings.search == "path":
         path_search(board, calibration, settings.lambdas, settings.threshold)

@@ -21,6 +21,7 @@ class Settings:
     screen: str = "auto"
     lambdas: Floats | None = None
     threshold: float | None = None
+    max_rounds: int = 30
     report: Callable[[str], None] = lambda _: None
 
 

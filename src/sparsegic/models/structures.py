@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import chdtri
 
 from sparsegic.criteria import Calibrated
 from sparsegic.data.prepare import Prepared
@@ -57,8 +58,30 @@ def select_structure(prepared: Prepared, settings: Settings, structure: str | No
         settings = replace(settings, rule=replace(settings.rule, error_rate=shared))
     fits: dict[str, Selection] = {}
     for name in names:
+        # Imitating a low rank takes a great many rows or entries, so a rival first gets one round at a like price.
+        # That is all it gets if it gains under a third as much.
+        cap = _rival_cap(fits.get("low-rank"), name)
+        if cap is not None and (settings.max_size is None or cap < settings.max_size):
+            fits[name] = _select(prepared, replace(settings, max_size=cap, max_rounds=1), name, None)
+            empty = fits["low-rank"].criterion_by_rank.get(0, math.inf)
+            if empty - fits[name].criterion < (empty - fits["low-rank"].criterion) / 3:
+                continue
         fits[name] = _select(prepared, settings, name, fits.get("rows"))
     return _compare(prepared, fits) if len(fits) > 1 else fits[names[0]]
+
+
+def _rival_cap(ranked: Selection | None, name: str) -> int | None:
+    """The rows or entries of matrix samples whose prices add up to about that of the chosen rank."""
+    if ranked is None or not ranked.rank or ranked.model.factors is None:
+        return None
+    return ranked.rank + 2 if name == "rows" else _parameters(ranked) // 8 + 2
+
+
+def _parameters(fit: Selection) -> int:
+    columns, rank, q = sum(unit.size for unit in fit.units), fit.model.rank or 0, len(fit.model.coef)
+    if fit.structure == "low-rank":
+        return columns + rank * (q - fit.pricing.dims.n_responses)
+    return {"rows": columns * q, "low-rank-rows": rank * (columns + q - rank)}.get(fit.structure, columns)
 
 
 def _select(prepared: Prepared, settings: Settings, name: str, rows: Selection | None) -> Selection:
@@ -75,26 +98,37 @@ def _select(prepared: Prepared, settings: Settings, name: str, rows: Selection |
 
 
 def _compare(prepared: Prepared, fits: dict[str, Selection]) -> Selection:
-    q = len(prepared.problem.loss.y)
-    if any(fit.pricing.dims.n_responses < q for fit in fits.values()):
-        scores = {name: _factor_model_score(prepared, fit) for name, fit in fits.items()}
-    else:  # each structure's deviance is divided by its own dispersion, so they take the least for the comparison
-        dispersion = min(fit.dispersion for fit in fits.values())
-        scores = {
-            name: fit.criterion + fit.deviance * (1 / dispersion - 1 / fit.dispersion) for name, fit in fits.items()
-        }
+    if any(fit.pricing.dims.n_responses < len(prepared.problem.loss.y) for fit in fits.values()):
+        parts = {name: _factor_model_score(prepared, fit) for name, fit in fits.items()}
+    else:
+        parts = {name: _own_score(fit, min(other.dispersion for other in fits.values())) for name, fit in fits.items()}
+    scores = {name: misfit + penalty for name, (misfit, penalty) in parts.items()}
+    if (ranked := fits.get("low-rank")) and ranked.error_rate:
+        # A rank's price hardly exceeds what its many parameters gain from noise. Against a sparser model that fits
+        # as well, it must therefore also pass the likelihood-ratio test of its extra parameters.
+        for name, fit in fits.items():
+            sparser = name == "sparse" or 2 * len(fit.support) <= len(ranked.support)
+            if fit.units and sparser and (extra := _parameters(ranked) - _parameters(fit)) > 0:
+                tested = parts["low-rank"][0] + parts[name][1] + float(chdtri(extra, ranked.error_rate))
+                scores["low-rank"] = max(scores["low-rank"], tested)
     # A model that is not empty has beaten the empty one at its own, calibrated prices.
     contenders = [name for name, fit in fits.items() if fit.units] or list(fits)
     least = min(scores[name] for name in contenders)
     chosen = fits[next(name for name in contenders if scores[name] <= least + 1e-7 * (1 + abs(least)))]
     findings = list(chosen.findings)
-    if (ranked := fits.get("low-rank")) and ranked is not chosen and len(ranked.candidates) == 1:
+    if ranked and ranked is not chosen and len(ranked.candidates) == 1:
         findings.append(why_rank_zero(ranked.model, ranked.pricing))
     return replace(chosen, structures=scores, findings=findings)
 
 
-def _factor_model_score(prepared: Prepared, fit: Selection) -> float:
-    """The criterion with a few-factor noise covariance, for responses too many or too collinear for a full one."""
+def _own_score(fit: Selection, dispersion: float) -> tuple[float, float]:
+    """Misfit and penalty, with a dispersion that all structures share."""
+    misfit = fit.pricing.misfit(fit.deviance) * fit.pricing.report_scale
+    return misfit * fit.dispersion / dispersion, fit.criterion - misfit
+
+
+def _factor_model_score(prepared: Prepared, fit: Selection) -> tuple[float, float]:
+    """Misfit and penalty with a few-factor noise covariance, for responses too many or too collinear for a full one."""
     problem, model = prepared.problem, fit.model
     selected = model.columns[: model.n_selected]
     fitted = model.coef[:, : len(selected)] / problem.columns.factor[selected] @ problem.columns.gather(selected)
@@ -115,4 +149,4 @@ def _factor_model_score(prepared: Prepared, fit: Selection) -> float:
         dims = replace(dims, matrix=(dims.matrix[0], q))
         sizes = dims.rank_sizes(model.size)
     penalty = type(fit.pricing)(fit.rule, dims).value(0.0, model.numbers, sizes, model.rank)
-    return float(problem.n * log_det + penalty * problem.n / (problem.n - dims.n_fixed - count))
+    return float(problem.n * log_det), penalty * problem.n / (problem.n - dims.n_fixed - count)

@@ -17,6 +17,7 @@ from sparsegic.solvers.alternating import RankFit, refine, widened
 _LOOKAHEAD = 2  # ranks past the best
 _PRECISION = 2e-3  # sweeps stop once they gain less than this share of a price
 _MAX_INFLATION = 1.4
+_HOPE = 15  # sweeps
 _RESTARTS = 8
 _SCARCE = 6  # rows a parameter below which the fit of a rank has local minima
 
@@ -102,8 +103,13 @@ class RankSearch:
 
     def _refined(self, start: RankFit, precision: float = _PRECISION) -> RankFit:
         misfit, tolerance = self.pricing.misfit, precision * self.pricing.rank_penalty(1)
-        ridge = self.problem.loss.family.ridge
-        return refine(self.problem, self.operator, start, lambda old, new: misfit(old) - misfit(new) < tolerance, ridge)
+        target = self._value(self._best()) - self.pricing.rank_penalty(start.coef.right.shape[1])
+
+        def converged(old: float, new: float) -> bool:
+            """Also where the fit is so far from winning that more sweeps at this pace would not get it there."""
+            return misfit(old) - misfit(new) < max(tolerance, (misfit(new) - target) / _HOPE)
+
+        return refine(self.problem, self.operator, start, converged, self.problem.loss.family.ridge)
 
     def _value(self, rank: int) -> float:
         return self.pricing.misfit(self.fits[rank].deviance) + self.pricing.rank_penalty(rank)

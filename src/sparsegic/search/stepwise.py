@@ -12,10 +12,10 @@ from sparsegic.search.scoreboard import TIE, Scoreboard, moved
 from sparsegic.search.surrogate import Neighbours, Surrogate
 from sparsegic.solvers.refit import Model
 
-_MAX_ROUNDS = 30
 _REFILL_COLUMNS = 160
 _POOL_VALUES = 3_000_000  # tall data get smaller refills, which bounds the pool's memory
 _PROBE_PRODUCTS = 100_000_000  # what probes may add to a pass
+_REACH_COLUMNS = 160  # how far one exploration may go past twice the present size
 _GLM_REACH = 20  # a quadratic model of another loss is trusted this many units past its fit
 _SPARE_SIZES = 8  # candidates are kept up to this many units past the chosen size
 _GLM_REFITS = 4  # of each kind of move
@@ -33,28 +33,28 @@ class StepwiseSearch:
         p = len(problem.groups.columns)
         typical = p / len(problem.groups)
         columns = min(_REFILL_COLUMNS * np.sqrt(typical), max(_POOL_VALUES / problem.n, 48))
-        self.refill_size = int(max(columns / typical, 12))
+        self.refill_size = int(max(columns / typical, 8))
         self._n_probes = int(min(max(_PROBE_PRODUCTS / (problem.n * p), 12), 96, p / 40, self.refill_size / 2))
+        self._reach = int(max(min(_REACH_COLUMNS / typical, np.inf if self._exact else _GLM_REACH), 3))
         self._surrogate: Surrogate | None = None
         self._neighbours = Neighbours(np.zeros(0), np.zeros((0, 0)))
 
-    def run(self, seeds: Ints | None) -> None:
+    def run(self, seeds: Ints | None, max_rounds: int) -> None:
         """Search from the units in `seeds`, or from those with the largest marginal gains."""
         pool, board = self.pool, self.board
         self._start(seeds)
         scanned: Model | None = None
         gaps, overflow = np.zeros(0), False
-        for number in range(1, _MAX_ROUNDS + 1):
+        for number in range(1, max_rounds + 1):
+            last = pool.seen.all() or number == max_rounds
             previous, gaps = gaps, self._improve(from_scratch=True)
-            if board.best.model == scanned or pool.seen.all() or len(board.best.model) >= _GLM_REACH:
+            if board.best.model == scanned or last or len(board.best.model) >= _GLM_REACH:
                 gaps = self._settle(gaps)
             self.report(f"round {number}: {len(board.best.model)} selected from a pool of {len(pool)}")
-            if pool.seen.all() or (board.best.model == scanned and not overflow and not _closing(previous, gaps)):
+            if last or (board.best.model == scanned and not overflow and not _closing(previous, gaps)):
                 break
             scanned = board.best.model
             overflow = self._refill()
-        else:
-            self._settle(self._improve(from_scratch=True))
         self._refit_frontier(np.inf)
 
     def gather_rivals(self) -> None:
@@ -83,7 +83,7 @@ class StepwiseSearch:
         while len(self.pool):
             fit = board.best
             self._surrogate = surrogate = Surrogate(self.pool, board.pricing, fit)
-            surrogate.explore(len(self.pool) if self._exact else 2 * len(fit.model) + _GLM_REACH, from_scratch)
+            surrogate.explore(2 * len(fit.model) + self._reach, from_scratch)
             self._refit_frontier(0.0 if self._exact else 1.0)
             if board.best is fit:
                 self._neighbours = surrogate.neighbours()
@@ -101,7 +101,7 @@ class StepwiseSearch:
             return
         gaps = surrogate.frontier()
         if window == np.inf and len(self.pool) > 2 * _SPARE_SIZES:
-            gaps = gaps[: len(self.board.best.model) + _SPARE_SIZES + 1]
+            gaps = gaps[: len(self.board.best.model) + min(_SPARE_SIZES, self._reach) + 1]
         near, misses = surrogate.fit, 0
         for size in np.flatnonzero((gaps <= gaps.min() + window * surrogate.price + TIE) & (gaps < np.inf)).tolist():
             if size >= gaps.argmin() or window == np.inf:

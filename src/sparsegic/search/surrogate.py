@@ -15,6 +15,7 @@ from sparsegic.solvers.descent import descend
 from sparsegic.solvers.refit import Model
 
 _LOOKAHEAD = 5.0  # grow until the criterion is this many prices above its least
+_WORK = 4e8  # multiplications for each of the optional kinds of move
 _PATH_POINTS = 4
 _PAIR_PROBES = 24
 _FULL_MODEL_COLUMNS = 256
@@ -99,16 +100,17 @@ class Surrogate:
         """Look for better models of up to `reach` units: grow past the best size, exchange, and eliminate."""
         s = self._state
         self._look_ahead(self.fit.slots, reach)
-        if from_scratch:
-            self._follow_path(min(2 * int(np.isfinite(s.best_values).sum()), reach))
-            if len(s.gram) < min(len(s.growth), _FULL_MODEL_COLUMNS) and len(self.pool) <= reach:
+        deepest = int(np.flatnonzero(np.isfinite(s.best_values))[-1])
+        if from_scratch and self._affordable(deepest) > 2 * deepest:
+            self._follow_path(min(2 * deepest + 2, reach))
+            if len(s.gram) < min(len(s.growth), _FULL_MODEL_COLUMNS):
                 self._eliminate_from(np.arange(len(self.pool)))
         tried: set[Model] = set()
         while True:
             best = int(s.best_values[: reach + 1].argmin())
             sizes = [size for size in (best, best + 1, best - 1, best + 2) if 0 <= size < len(s.best_values)]
             fresh = [size for size in sizes if s.best_values[size] < np.inf and self.best_of_size(size) not in tried]
-            if not fresh or len(tried) > 100:
+            if not fresh or len(tried) > min(self._affordable(best) // (best + 1) - 1, 100):
                 return
             tried.add(self.best_of_size(fresh[0]))
             self._load(np.flatnonzero(s.best_members[fresh[0]]))
@@ -116,7 +118,7 @@ class Surrogate:
             tried.add(tuple(np.flatnonzero(s.member).tolist()))
             if fresh[0] in (best, best - 1):
                 sweep.score_moves(s, self._values)
-                probes = largest(np.where(s.member, -np.inf, -self._values), _PAIR_PROBES)
+                probes = largest(np.where(s.member, -np.inf, -self._values), min(_PAIR_PROBES, self._affordable(best)))
                 sweep.try_pairs(s, self._values, probes, False)
             if fresh[0] == best and not np.array_equal(np.flatnonzero(s.member), self.fit.slots):
                 self._look_ahead(np.flatnonzero(s.member), reach)
@@ -161,10 +163,17 @@ class Surrogate:
         s.totals[:] = self._rss, 0.0, max(self.pool.problem.floor, _SWEEP_PRECISION * self._rss)
         sweep.add_in_order(s, slots)
 
+    def _affordable(self, size: int) -> int:
+        """How many moves from a model of this many units fit the budget. Large models get the basic moves only."""
+        width = len(self._state.gram) / len(self.pool)
+        return int(_WORK / (width**2 * (size + 1) * len(self._state.gram)))
+
     def _exchange(self) -> None:
         """Swap units while that improves the model."""
         for _ in range(10):
             members = np.flatnonzero(self._state.member)
+            if self._affordable(len(members)) < 4 * len(members):
+                return
             sweep.try_pairs(self._state, self._values, members, True)
             if self._state.member[members].all():
                 return

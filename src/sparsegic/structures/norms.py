@@ -4,7 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from sparsegic._factored import Factored, Matrix, svd
+
+_LANCZOS_WIDTH = 160
 
 
 class Component(NamedTuple):
@@ -46,16 +50,15 @@ class NuclearNorm(Norm):
         return float(svd(coef).singular_values.sum())
 
     def dual(self, gradient: Matrix) -> float:
-        if isinstance(gradient, Factored) and gradient.sparse.count_nonzero():
-            from scipy.sparse.linalg import svds
+        if not isinstance(gradient, Factored):
+            return float(np.linalg.norm(gradient, 2))
+        tall = gradient.sparse if len(gradient.left) >= len(gradient.right) else gradient.sparse.T
+        if tall.shape[1] <= _LANCZOS_WIDTH or not tall.count_nonzero():
+            return float(np.sqrt(np.linalg.eigvalsh((tall.T @ tall)[:_LANCZOS_WIDTH, :_LANCZOS_WIDTH].toarray())[-1]))
+        from scipy.sparse.linalg import svds
 
-            # Near a solution the leading values are almost equal, so Lanczos needs a wide basis.
-            width = min(gradient.sparse.shape)
-            if width > 2:
-                return float(
-                    svds(gradient.sparse, 1, min(80, width - 1), 1e-4, return_singular_vectors=False, random_state=0)[0]
-                )
-        return float(svd(gradient, count=1).singular_values.sum())
+        # Near a solution the leading values are almost equal, so Lanczos needs a wide basis.
+        return float(svds(tall, 1, _LANCZOS_WIDTH // 2, 1e-4, return_singular_vectors=False, random_state=0)[0])
 
     def prox(self, coef: Matrix, amount: float) -> Matrix:
         factors = svd(coef, amount)
