@@ -31,6 +31,8 @@ class Dimensions:
     """The coefficient's shape, where units are singular directions. A unit's size is then its parameter count."""
     fitted_by: Literal["factors", "subspaces", "canonical"] = "factors"
     """How a rank is refitted, which decides how much it can gain from noise."""
+    sampled: bool = False
+    """Whether each row is one entry of the matrix."""
     noise_gains: tuple[float, ...] = ()
     """For a user's norm: simulated gains of the best unit on pure noise."""
 

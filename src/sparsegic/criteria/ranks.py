@@ -46,6 +46,8 @@ def rank_price(dims: Dimensions, rank: int, parameters: int, alpha: float) -> fl
     edge = noise_edge(rows, columns, alpha)
     if dims.fitted_by == "canonical":
         return edge
+    if dims.sampled:  # each line of the matrix has few entries, and loses `rank` of them unevenly
+        edge *= 1 + rank * max(dims.matrix) / dims.n
     n = dims.n if dims.balanced_n is None else dims.balanced_n
     residual_df = n - parameters - dims.n_fixed
     if dims.fitted_by == "subspaces":

@@ -28,6 +28,7 @@ def select_low_rank(prepared: Prepared, settings: Settings) -> Selection:
     else:
         shape = int(operator.factor.any(axis=1).sum()), int(operator.factor.any(axis=0).sum())
     dims = replace(dimensions(problem), matrix=shape, n_units=min(shape), n_columns=shape[0] * shape[1])
+    dims = replace(dims, sampled=isinstance(operator, Sampling))
     if settings.search == "path":
         pricing = Pricing(settings.rule, replace(dims, fitted_by="subspaces"), settings.max_size)
         found = subspace_search(problem, operator, NuclearNorm(), pricing, settings.lambdas, settings.threshold)

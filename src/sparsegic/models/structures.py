@@ -102,7 +102,7 @@ def _compare(prepared: Prepared, fits: dict[str, Selection]) -> Selection:
         parts = {name: _factor_model_score(prepared, fit) for name, fit in fits.items()}
     else:
         parts = {name: _own_score(fit, min(other.dispersion for other in fits.values())) for name, fit in fits.items()}
-    scores = {name: misfit + penalty for name, (misfit, penalty) in parts.items()}
+    scores = {name: float(misfit + penalty) for name, (misfit, penalty) in parts.items()}
     if (ranked := fits.get("low-rank")) and ranked.error_rate:
         # A rank's price hardly exceeds what its many parameters gain from noise. Against a sparser model that fits
         # as well, it must therefore also pass the likelihood-ratio test of its extra parameters.
@@ -110,7 +110,8 @@ def _compare(prepared: Prepared, fits: dict[str, Selection]) -> Selection:
             sparser = name == "sparse" or 2 * len(fit.support) <= len(ranked.support)
             if fit.units and sparser and (extra := _parameters(ranked) - _parameters(fit)) > 0:
                 tested = parts["low-rank"][0] + parts[name][1] + float(chdtri(extra, ranked.error_rate))
-                scores["low-rank"] = max(scores["low-rank"], tested)
+                if tested > scores[name]:
+                    scores["low-rank"] = max(scores["low-rank"], tested)
     # A model that is not empty has beaten the empty one at its own, calibrated prices.
     contenders = [name for name, fit in fits.items() if fit.units] or list(fits)
     least = min(scores[name] for name in contenders)

@@ -36,18 +36,24 @@ class RankSearch:
         """Grow the rank while it may pay, then come back down: a truncated larger fit can escape a local minimum."""
         fits, pricing = self.fits, self.pricing
         while pricing.rank_penalty(len(fits)) < np.inf and fits[-1].deviance > self.problem.floor:
-            if len(fits) > self._best() + _LOOKAHEAD and self._value(len(fits) - 1) > self._value(len(fits) - 2):
+            if len(fits) > self._best() + _LOOKAHEAD and not self._clearly_paid(len(fits) - 1):
                 break
             self._calibrate(len(fits) - 1)
             fits.append(self._refined(widened(self.problem, self.operator, fits[-1])))
             self.report(f"rank {len(fits) - 1}: criterion {self._value(len(fits) - 1):.6g}")
-        for rank in range(len(fits) - 2, max(self._best() - 2, 0), -1):
-            self._offer(rank, fits[rank + 1]._replace(coef=svd(fits[rank + 1].coef).leading(rank).factored()))
+        for rank in range(len(fits) - 2, 0, -1):
+            if rank >= self._best() - 1:
+                self._offer(rank, fits[rank + 1]._replace(coef=svd(fits[rank + 1].coef).leading(rank).factored()))
         for rank in range(max(self._best(), 1), len(fits)):
             self._restart(rank)
         if best := self._best():
             fits[best] = self._refined(fits[best], 1e-7)
         return fits
+
+    def _clearly_paid(self, rank: int) -> bool:
+        """In a large matrix many noise directions gain almost their price, so a narrow win is no reason to go on."""
+        price = self.pricing.rank_penalty(rank) - self.pricing.rank_penalty(rank - 1)
+        return self._value(rank) < self._value(rank - 1) - 0.1 * price
 
     def _calibrate(self, rank: int) -> None:
         """Raise the next direction's price, if this rank's residuals call for it."""
