@@ -12,7 +12,7 @@ from tests.problems import clear_problem
 
 
 @parametrize_with_checks(
-    [sg.GICRegressor(), sg.GICClassifier(), sg.Screener()],
+    [sg.GICRegressor(), sg.GICClassifier(), sg.Screener(), sg.Screener("forward")],
     expected_failed_checks=lambda _: {
         "check_sample_weight_equivalence_on_dense_data": "weights are precisions; `frequency` repeats rows"
     },

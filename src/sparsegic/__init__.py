@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from sparsegic._version import __version__
 
 if TYPE_CHECKING:
+    from sparsegic import diagnostics as diagnostics
     from sparsegic.api.path import path as path
     from sparsegic.api.screen import screen as screen
     from sparsegic.api.select import select as select
@@ -44,11 +45,13 @@ _HOMES = {
     "simulation": ["simulate"],
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
-__all__ = ["__version__"]
+__all__ = ["__version__", "diagnostics"]
 __all__.extend(_HOME_OF)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "diagnostics":
+        return import_module("sparsegic.diagnostics")
     if name not in _HOME_OF:
         raise AttributeError(f"module 'sparsegic' has no attribute {name!r}")
     globals()[name] = value = getattr(import_module(f"sparsegic.{_HOME_OF[name]}"), name)

@@ -85,7 +85,7 @@ class GICRegressor(RegressorMixin, _GICModel):
         max_size: int | None = None,
         n_candidates: int | None = None,
         search: str = "auto",
-        screen: str = "auto",
+        screen: Any = "auto",
     ) -> None:
         self.family = family
         self.structure, self.groups, self.keep = structure, groups, keep
@@ -140,7 +140,7 @@ class GICClassifier(ClassifierMixin, _GICModel):
         max_size: int | None = None,
         n_candidates: int | None = None,
         search: str = "auto",
-        screen: str = "auto",
+        screen: Any = "auto",
     ) -> None:
         self.structure, self.groups, self.keep = structure, groups, keep
         self.error_rate, self.criterion, self.max_size, self.n_candidates = (
@@ -201,19 +201,20 @@ class Screener(_ColumnSelector):
 
     def __init__(
         self,
-        method: str = "holp",
-        size: int | None = None,
+        method: Any = "holp",
+        size: int | str | None = None,
         *,
         family: str | Family | None = None,
         groups: Any = None,
         keep: Any = None,
+        threshold: float | None = None,
         ridge: float | None = None,
     ) -> None:
         self.method, self.size, self.family, self.ridge = method, size, family, ridge
-        self.groups, self.keep = groups, keep
+        self.groups, self.keep, self.threshold = groups, keep, threshold
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        X, y = self._validated(X, y)
+        X, y = self._validated(X, y, multi_output=True)
         self.result_ = screen(X, y, sample_weight=sample_weight, **self.get_params(deep=False))
         self.scores_, self.support_ = self.result_.scores, self.result_.support
         self._kept = self.result_.features.locate(self.keep)

@@ -6,20 +6,24 @@ import numpy as np
 
 from sparsegic._threads import own_threads
 from sparsegic.api.options import whole_number
+from sparsegic.criteria import Calibrated, Pricing
 from sparsegic.data.prepare import prepare
 from sparsegic.errors import InputError
 from sparsegic.losses import Family
+from sparsegic.models.columns import best_prefix
+from sparsegic.models.settings import dimensions
 from sparsegic.results.screening import Screening
-from sparsegic.screening import rank_units, run_screener
+from sparsegic.screening import Request, screener
 
 
 @own_threads()
 def screen(
     X: Any,
     y: Any,
-    method: str = "holp",
-    size: int | None = None,
+    method: Any = "holp",
+    size: int | str | None = None,
     *,
+    threshold: float | None = None,
     family: str | Family | None = None,
     groups: Any = None,
     keep: Any = None,
@@ -32,14 +36,20 @@ def screen(
     """Score every column, and keep the best.
 
     Args:
-        method: "sis", "holp" or "ridge-holp".
-        size: How many variables or groups to keep; by default about n − 1 columns' worth.
-        ridge: The ridge of "ridge-holp".
+        method: "sis", "holp", "ridge-holp", "spearman", "forward", "tilted", "isis", "preconditioned", or the p × n
+            matrix or linear operator A of the scores A y.
+        size: How many variables or groups to keep, or "criterion" for the number that minimizes the default
+            criterion. By default about n − 1 columns' worth, or all that pass the threshold.
+        threshold: What a score's size must exceed.
+        ridge: The ridge of "ridge-holp"; by default the likeliest.
 
     The other arguments are those of `select`.
     """
-    if ridge is not None and method != "ridge-holp":
-        raise InputError("ridge applies only with method='ridge-holp'")
+    run = screener(method)
+    if ridge is not None and (run is not screener("ridge-holp") or not 0 <= ridge < np.inf):
+        raise InputError("ridge must be zero or positive, and applies only with method='ridge-holp'")
+    if threshold is not None and not threshold >= 0:
+        raise InputError(f"threshold must be zero or positive, not {threshold}")
     prepared = prepare(
         X,
         y,
@@ -54,11 +64,20 @@ def screen(
     problem, features, units = prepared.problem, prepared.schema.features, prepared.problem.groups
     if features.sampled:
         raise InputError("the entries of a matrix have no columns to screen")
-    default = max(int((problem.n - 1) * len(units) / max(len(units.columns), 1)), 1)
-    size = default if size is None else whole_number(size, "size", 1)
-    scores = run_screener(problem, method, **({} if ridge is None else {"ridge": ridge}))
-    best = rank_units(units, scores, size)
+    by_criterion = isinstance(size, str) and size == "criterion"
+    most = max(int((problem.n - 1) * len(units) / max(len(units.columns), 1)), 1)
+    if by_criterion:
+        most = max(int(most / np.log(problem.n + 1)), 1)
+    elif size is not None:
+        most = whole_number(size, "size (unless it is 'criterion')", 1)
+    elif threshold is not None:
+        most = len(units)
+    pricing = Pricing(Calibrated(), dimensions(problem))
+    scores, best = run(Request(problem, pricing, most, -np.inf if threshold is None else threshold, ridge))
+    if by_criterion:
+        best = best_prefix(problem, best)
     spread = np.zeros((features.count, len(scores)))
     spread[units.columns] = scores.T
     labels = None if units.labels is None else [str(label) for label in units.labels[best]]
-    return Screening(method, spread if len(scores) > 1 else spread[:, 0], units.columns_of(best), labels, features)
+    name = method if isinstance(method, str) else "linear"
+    return Screening(name, spread if len(scores) > 1 else spread[:, 0], units.columns_of(best), labels, features)

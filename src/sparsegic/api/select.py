@@ -15,7 +15,7 @@ from sparsegic.losses import Family
 from sparsegic.models.settings import Settings
 from sparsegic.models.structures import select_structure
 from sparsegic.results.selection import Selection
-from sparsegic.screening import SCREENERS
+from sparsegic.screening import screener
 from sparsegic.structures.norms import Norm
 
 _SEARCHES = ("auto", "path", "exhaustive")
@@ -39,7 +39,7 @@ def select(
     max_size: int | None = None,
     n_candidates: int | None = None,
     search: str = "auto",
-    screen: str = "auto",
+    screen: Any = "auto",
     lambdas: Any = None,
     threshold: float | None = None,
     progress: bool | Callable[[str], None] = False,
@@ -64,18 +64,20 @@ def select(
         max_size: The most units that a model may have.
         n_candidates: The original number of candidate units, if X has been screened already.
         search: "auto" (path and stepwise), "path" (the paper's procedure) or "exhaustive".
-        screen: The screener that fills the first pool of the "auto" search. Later passes can add any column.
+        screen: The method of `screen` that fills the first pool of the "auto" search. Later passes can add
+            any column.
         lambdas: For search="path", the values of λ to use.
         threshold: For search="path", the ξ that a unit's standardized norm must exceed; by default each is tried.
         progress: True to report to standard error, or a function that takes each message.
     """
-    _check_search(search, screen, lambdas, threshold)
+    first_screen = None if isinstance(screen, str) and screen == "auto" else screener(screen)
+    _check_search(search, first_screen is not None, lambdas, threshold)
     settings = Settings(
         rule=as_criterion(criterion, error_rate),
         max_size=None if max_size is None else whole_number(max_size, "max_size", 0),
         n_candidates=None if n_candidates is None else whole_number(n_candidates, "n_candidates", 1),
         search=search,
-        screen=screen,
+        screen=first_screen,
         lambdas=None if lambdas is None else np.sort(penalty_values(lambdas))[::-1],
         threshold=threshold,
         report=_reporter(progress),
@@ -94,14 +96,12 @@ def select(
     return select_structure(prepared, settings, structure)
 
 
-def _check_search(search: str, screen: str, lambdas: Any, threshold: float | None) -> None:
+def _check_search(search: str, screened: bool, lambdas: Any, threshold: float | None) -> None:
     if search not in _SEARCHES:
         raise unknown("search", search, _SEARCHES)
-    if screen not in ("auto", *SCREENERS):
-        raise unknown("screener", screen, ("auto", *SCREENERS))
     if search != "path" and (lambdas is not None or threshold is not None):
         raise InputError("lambdas and threshold apply only with search='path'")
-    if search != "auto" and screen != "auto":
+    if search != "auto" and screened:
         raise InputError(f"search={search!r} uses every column, so it takes no screener")
     if threshold is not None and not threshold >= 0:
         raise InputError(f"threshold must be zero or positive, not {threshold}")

@@ -104,6 +104,19 @@ def screen(
 
 
 @app.command()
+def diagnose(
+    data: Data, target: Target = "", effect: float | None = None, runs: int = 50, as_json: Json = False
+) -> None:
+    """Check the papers' conditions on your data."""
+    from sparsegic.io.delimited import read_delimited
+
+    dataset = _load(data, target, None, None, None) if target else None
+    X, y = (dataset.X, dataset.y) if dataset else (read_delimited(data), None)
+    result = sg.diagnostics.diagnose(X, y, effect=effect, runs=runs)
+    print(_json(result.to_dict()) if as_json else result.summary())
+
+
+@app.command()
 def demo(seed: Annotated[int, Option(min=0, help="Another seed gives another table.")] = 0) -> None:
     """Plant a few variables in a simulated wide table, and look for them."""
     problem = sg.simulate(200, 10_000, 6, seed=seed)

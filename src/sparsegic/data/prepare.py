@@ -74,13 +74,13 @@ def prepare(
     X: Any,
     y: Any,
     *,
-    family: str | Family | None,
-    groups: Any,
-    keep: Any,
-    covariates: Any,
-    sample_weight: Any,
-    frequency: Any,
-    offset: Any,
+    family: str | Family | None = None,
+    groups: Any = None,
+    keep: Any = None,
+    covariates: Any = None,
+    sample_weight: Any = None,
+    frequency: Any = None,
+    offset: Any = None,
     standardize: bool = True,
 ) -> Prepared:
     design, features = read_features(X)
@@ -97,7 +97,7 @@ def prepare(
 
     def standardized(design: Design, names: Any, rescale: bool) -> Standardized:
         subset = design if used.all() else RowSubset(design, np.flatnonzero(used))
-        return Standardized(subset, loss.weights, names, rescale=rescale)
+        return Standardized(subset, loss.weights, names, rescale=rescale, response=loss.y[0])
 
     extra, extra_features = None, None
     if covariates is not None:

@@ -22,8 +22,11 @@ class Design(ABC):
         """`(X[:, columns] − centre) * factor` as a new C-ordered block with a row a column."""
 
     @abstractmethod
-    def moments(self, columns: Ints, weights: Floats) -> tuple[Floats, Floats]:
-        """Means and variances under weights that sum to one. A constant column's variance is exactly zero."""
+    def moments(self, columns: Ints, weights: Floats, probe: Floats) -> Floats:
+        """Three rows: means and variances under weights that sum to one, and products with a probe that sums to zero.
+
+        A constant column's variance is exactly zero.
+        """
 
     @abstractmethod
     def cross(self, columns: Ints, vectors: Floats) -> Floats:
@@ -32,6 +35,11 @@ class Design(ABC):
     @abstractmethod
     def combine(self, columns: Ints, coef: Floats) -> Floats:
         """`coef @ X[:, columns].T`."""
+
+    def there_and_back(self, columns: Ints, vectors: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        """`coef = cross(vectors) * weights` and `combine(coef)`, which some storage can do in one reading."""
+        coef = self.cross(columns, vectors) * weights
+        return coef, self.combine(columns, coef)
 
     def read(self, columns: Ints) -> Floats:
         """The columns as stored, a row a column."""

@@ -8,6 +8,7 @@ from sparsegic._threads import parallel_map, split
 from sparsegic.design.base import Design
 
 _CACHED_VALUES = 1 << 17
+_TILE_VALUES = 1 << 18
 
 
 class Dense(Design):
@@ -35,19 +36,22 @@ class Dense(Design):
         )
         return block
 
-    def moments(self, columns: Ints, weights: Floats) -> tuple[Floats, Floats]:
+    def moments(self, columns: Ints, weights: Floats, probe: Floats) -> Floats:
         # Sums are taken about the heaviest row, so a large mean cancels no digits.
         anchor = int(weights.argmax())
         span = _span(columns)
-        if span is not None and self._by_row:
-            sums = _sums_from_rows(self.values, span.start, span.stop, weights, anchor)[:, columns - span.start]
-        elif span is not None and self._by_column:
-            sums = _sums_from_columns(self.values.T[span], weights, anchor)[:, columns - span.start]
+        consecutive = span is not None and span.stop - span.start == len(columns)
+        if span is not None and consecutive and self._by_row:
+            sums = _sums_from_rows(self.values, span.start, span.stop, weights, probe, anchor)
+        elif consecutive and self._by_column:
+            sums = _sums_from_columns(self.values.T[span], weights, probe, anchor)
         else:
             pieces = (self.read(columns[piece]) for piece in split(len(columns), _CACHED_VALUES // self.shape[0]))
-            sums = np.hstack([_sums_from_columns(_read_only(piece), weights, anchor) for piece in pieces])
+            sums = np.hstack([_sums_from_columns(_read_only(piece), weights, probe, anchor) for piece in pieces])
         with np.errstate(invalid="ignore", over="ignore"):
-            return self.values[anchor, columns] + sums[0], sums[1] - sums[0] ** 2
+            sums[1] -= sums[0] ** 2
+            sums[0] += self.values[anchor, columns]
+        return sums
 
     def cross(self, columns: Ints, vectors: Floats) -> Floats:
         if (view := self._view(columns)) is not None:
@@ -65,6 +69,12 @@ class Dense(Design):
         for rows, piece in self._tiles(columns):
             total[:, rows] += coef[:, piece] @ self._convert(rows, columns[piece]).T
         return total
+
+    def there_and_back(self, columns: Ints, vectors: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        span = _span(columns)
+        if not self._by_row or len(vectors) > 1 or span is None or span.stop - span.start > len(columns):
+            return super().there_and_back(columns, vectors, weights)
+        return _there_and_back(self.values, span.start, vectors[0], weights, max(_TILE_VALUES // self.shape[0], 256))
 
     def _view(self, columns: Ints) -> Floats | None:
         """The span of the columns, if BLAS can read it in place."""
@@ -107,26 +117,63 @@ def _gather_from_rows(
 
 
 @kernel
-def _sums_from_rows(values: Array, first: int, last: int, weights: Floats, anchor: int) -> Floats:
-    sums = np.zeros((2, last - first))
-    linear, square, origin = sums[0], sums[1], values[anchor, first:last]
-    for i in range(len(weights)):
-        row, weight = values[i, first:last], weights[i]
-        for j in range(len(row)):
-            deviation = np.float64(row[j]) - np.float64(origin[j])
-            linear[j] += weight * deviation
-            square[j] += weight * deviation * deviation
+def _there_and_back(values: Array, first: int, vector: Floats, weights: Floats, width: int) -> tuple[Floats, Floats]:
+    """One tile's second use, from the cache, is fused with the next tile's first, so that memory keeps streaming."""
+    n, count = len(vector), len(weights)
+    width = -(-count // -(-count // width))
+    coef, total = np.zeros((1, count)), np.zeros((1, n))
+    ahead, behind, previous = np.zeros(width), np.zeros(width), 0
+    for offset in range(0, count + width, width):
+        start = min(offset, count - width)
+        for i in range(0, n, 2):
+            k = min(i + 1, n - 1)
+            v0, v1, sum0, sum1 = vector[i], vector[k] * (k > i), 0.0, 0.0
+            new0, new1 = values[i, first + start : first + start + width], values[k, first + start :]
+            old0, old1 = values[i, first + previous :], values[k, first + previous :]
+            for j in range(len(new0)):
+                ahead[j] += v0 * new0[j] + v1 * new1[j]
+                sum0 += behind[j] * old0[j]
+                sum1 += behind[j] * old1[j]
+            total[0, i] += sum0
+            total[0, k] += sum1 * (k > i)
+        for j in range(width):  # the last tile overlaps the one before it
+            behind[j], ahead[j] = ahead[j] * weights[start + j] * (start + j >= offset), 0.0
+            coef[0, start + j] += behind[j]
+        previous = start
+    return coef, total
+
+
+@kernel
+def _sums_from_rows(values: Array, first: int, last: int, weights: Floats, probe: Floats, anchor: int) -> Floats:
+    n, sums = len(weights), np.zeros((3, last - first))
+    linear, square, product, origin = sums[0], sums[1], sums[2], values[anchor, first:last]
+    for i in range(0, n, 4):  # four rows share one update of the sums; the anchor, which adds nothing, pads the last
+        i1, i2, i3 = (
+            (i + 1 if i + 1 < n else anchor),
+            (i + 2 if i + 2 < n else anchor),
+            (i + 3 if i + 3 < n else anchor),
+        )
+        x0, x1, x2, x3 = values[i, first:last], values[i1, first:last], values[i2, first:last], values[i3, first:last]
+        w0, w1, w2, w3 = weights[i], weights[i1], weights[i2], weights[i3]
+        v0, v1, v2, v3 = probe[i], probe[i1], probe[i2], probe[i3]
+        for j in range(len(origin)):
+            centre = np.float64(origin[j])
+            d0, d1, d2, d3 = x0[j] - centre, x1[j] - centre, x2[j] - centre, x3[j] - centre
+            linear[j] += w0 * d0 + w1 * d1 + w2 * d2 + w3 * d3
+            square[j] += w0 * d0 * d0 + w1 * d1 * d1 + w2 * d2 * d2 + w3 * d3 * d3
+            product[j] += v0 * d0 + v1 * d1 + v2 * d2 + v3 * d3
     return sums
 
 
 @kernel
-def _sums_from_columns(block: Array, weights: Floats, anchor: int) -> Floats:
-    sums = np.zeros((2, len(block)))
+def _sums_from_columns(block: Array, weights: Floats, probe: Floats, anchor: int) -> Floats:
+    sums = np.zeros((3, len(block)))
     for j in range(len(block)):
-        origin, linear, square = np.float64(block[j, anchor]), 0.0, 0.0
+        origin, linear, square, product = np.float64(block[j, anchor]), 0.0, 0.0, 0.0
         for i in range(len(weights)):
             deviation = np.float64(block[j, i]) - origin
             linear += weights[i] * deviation
             square += weights[i] * deviation * deviation
-        sums[0, j], sums[1, j] = linear, square
+            product += probe[i] * deviation
+        sums[0, j], sums[1, j], sums[2, j] = linear, square, product
     return sums

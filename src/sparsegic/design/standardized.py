@@ -25,24 +25,36 @@ class Standardized:
     """Columns with weighted mean zero and, unless `rescale` is false, variance one. Constant columns read as zero."""
 
     def __init__(
-        self, design: Design, weights: Floats, names: Sequence[str] | None = None, *, rescale: bool = True
+        self,
+        design: Design,
+        weights: Floats,
+        names: Sequence[str] | None = None,
+        *,
+        rescale: bool = True,
+        response: Floats | None = None,
     ) -> None:
+        """The first pass also takes the products with the centred `response`, which many jobs ask for next."""
         self.design = design
         self.n_rows, self.n_columns = design.shape
         self._shares = weights / weights.sum()
         everything = np.arange(self.n_columns)
-        parts = self.each_block(lambda block: design.moments(everything[block], self._shares), self.n_columns)
-        self.mean, variance = np.hstack([np.zeros((2, 0)), *parts])
+        self._probe = 0 * weights if response is None else weights * (response - self._shares @ response)
+        parts = self.each_block(
+            lambda block: design.moments(everything[block], self._shares, self._probe), self.n_columns, 0.25
+        )
+        self.mean, variance, self._probe_products = np.hstack([np.zeros((3, 0)), *parts])
         _require_finite(design, variance, names)
-        self.deviation = np.sqrt(np.maximum(variance, 0))
-        self.varies = self.deviation > 2 * Design.epsilon * np.abs(self.mean)
+        self.deviation, size = np.sqrt(np.abs(variance, out=variance), out=variance), np.abs(self.mean)
+        self.varies = self.deviation > 2 * Design.epsilon * size
         self.factor = np.divide(1.0, self.deviation if rescale else 1.0, np.zeros(self.n_columns), where=self.varies)
-        self._far = self.varies & (np.abs(self.mean) > _LARGE_MEAN * self.deviation)
+        self._far = self.varies & (size > _LARGE_MEAN * self.deviation)
 
     def each_block(self, task: Callable[[slice], Result], count: int, width: float = 1) -> list[Result]:
-        """One pass: run `task` on slices of `count` items, each item about `width` columns wide."""
+        """One pass: run `task` on slices of `count` items, each about `width` columns wide, or less for longer slices."""
         columns = min(max(_PASS_VALUES // self.n_rows, _PASS_COLUMNS[0]), _PASS_COLUMNS[1])
-        return parallel_map(task, split(count, int(columns / width)))
+        return parallel_map(
+            task, split(count, int(columns / width) if width >= 1 or count > 2 * columns / width else columns)
+        )
 
     def gather(self, columns: Ints) -> Floats:
         """The columns as a new block, a row a column."""
@@ -62,6 +74,8 @@ class Standardized:
 
     def cross_all(self, columns: Ints, vectors: Floats) -> Floats:
         """Products of many columns with any vectors, in one pass."""
+        if self._is_probe(vectors):
+            return (self._probe_products * self.factor).take(columns)[None]
         vectors = self.centred(vectors)
         parts = self.each_block(lambda block: self.cross(columns[block], vectors), len(columns))
         return np.hstack(parts) if parts else np.zeros((len(vectors), 0))
@@ -102,6 +116,10 @@ class Standardized:
             self.each_block(lambda block: reduce(np.add, map(total, self._pieces(columns[block]))), len(columns)),
         )
 
+    def each_piece(self, task: Callable[[Floats], Floats], columns: Ints) -> list[Floats]:
+        """One pass that hands `task` the gathered columns, a few at a time."""
+        return parallel_map(lambda piece: task(self.gather(piece)), self._pieces(columns))
+
     def row_gram(self, columns: Ints) -> Floats:
         """XXᵀ over the given columns."""
 
@@ -116,12 +134,18 @@ class Standardized:
 
     def row_gram_product(self, columns: Ints, vectors: Floats) -> Floats:
         """`vectors @ XXᵀ` in one pass: each block is used twice while it is in the cache."""
-        vectors = self.centred(vectors)
+        vectors, known = self.centred(vectors), self._is_probe(vectors)
 
         def product(block: slice) -> Floats:
-            return self.combine(columns[block], self.cross(columns[block], vectors))
+            own = columns[block]
+            if known:
+                return self.combine(own, self._probe_products[None, own] * self.factor[own])
+            if self._far[own].any():
+                return self.combine(own, self.cross(own, vectors))
+            coef, total = self.design.there_and_back(own, vectors, self.factor[own] ** 2)
+            return total - (coef @ self.mean[own])[:, None]
 
-        return np.sum(self.each_block(product, len(columns), 2), axis=0)
+        return np.sum(self.each_block(product, len(columns), 0.2), axis=0)
 
     def column_gram(self, columns: Ints) -> Floats:
         """The weighted mean of the products of the given columns."""
@@ -132,6 +156,9 @@ class Standardized:
             gram[piece, piece.start :] = self.cross_all(columns[piece.start :], block)
             gram[piece.start :, piece] = gram[piece, piece.start :].T
         return gram
+
+    def _is_probe(self, vectors: Floats) -> bool:
+        return len(vectors) == 1 and np.abs(vectors[0] - self._probe).max() <= 1e-11 * np.abs(self._probe).max()
 
     def _pieces(self, columns: Ints) -> list[Ints]:
         return [columns[piece] for piece in split(len(columns), _GATHER_VALUES // self.n_rows)]

@@ -17,11 +17,11 @@ class RowSubset(Design):
     def gather(self, columns: Ints, centre: Floats, factor: Floats) -> Floats:
         return self.parent.gather(columns, centre, factor).take(self.rows, axis=1)
 
-    def moments(self, columns: Ints, weights: Floats) -> tuple[Floats, Floats]:
-        return self.parent.moments(columns, self._pad(weights))
+    def moments(self, columns: Ints, weights: Floats, probe: Floats) -> Floats:
+        return self.parent.moments(columns, self.pad(weights), self.pad(probe))
 
     def cross(self, columns: Ints, vectors: Floats) -> Floats:
-        return self.parent.cross(columns, self._pad(vectors))
+        return self.parent.cross(columns, self.pad(vectors))
 
     def combine(self, columns: Ints, coef: Floats) -> Floats:
         return self.parent.combine(columns, coef)[:, self.rows]
@@ -29,7 +29,7 @@ class RowSubset(Design):
     def locate_non_finite(self, column: int) -> tuple[int, float] | None:
         return self.parent.locate_non_finite(column)
 
-    def _pad(self, vectors: Floats) -> Floats:
+    def pad(self, vectors: Floats) -> Floats:
         padded = np.zeros((*vectors.shape[:-1], self.parent.shape[0]))
         padded[..., self.rows] = vectors
         return padded

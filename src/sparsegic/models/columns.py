@@ -1,13 +1,17 @@
 """Models whose units are sets of columns."""
 
-from sparsegic.criteria import Pricing
+import numpy as np
+
+from sparsegic._arrays import Ints
+from sparsegic.criteria import Calibrated, Pricing
 from sparsegic.data.schema import Schema
 from sparsegic.models.settings import Settings, dimensions
+from sparsegic.models.working import working_problem
 from sparsegic.results.assemble import Assembler
 from sparsegic.results.selection import Selection
-from sparsegic.screening import rank_units, run_screener
+from sparsegic.screening import Request
 from sparsegic.search.calibration import Calibration
-from sparsegic.search.evidence import signal_remains
+from sparsegic.search.evidence import neutral_pricing, signal_remains
 from sparsegic.search.exhaustive import exhaustive_search
 from sparsegic.search.scoreboard import Scoreboard
 from sparsegic.search.stepwise import StepwiseSearch
@@ -29,8 +33,8 @@ def search_columns(problem: Problem, settings: Settings) -> tuple[Scoreboard, St
         return board, None
     stepwise = StepwiseSearch(board, calibration, settings.report)
     if settings.search == "auto" and pricing.max_units:
-        scores = None if settings.screen == "auto" else run_screener(problem, settings.screen)
-        seeds = None if scores is None else rank_units(problem.groups, scores, stepwise.refill_size)
+        request = Request(problem, neutral_pricing(pricing), stepwise.refill_size)
+        seeds = None if settings.screen is None else settings.screen(request).units
         stepwise.run(seeds, settings.max_rounds)
         return board, stepwise
     if settings.search == "path":
@@ -39,6 +43,21 @@ def search_columns(problem: Problem, settings: Settings) -> tuple[Scoreboard, St
         exhaustive_search(board, calibration)
     stepwise.gather_rivals()
     return board, stepwise
+
+
+def best_prefix(problem: Problem, ranked: Ints) -> Ints:
+    """The leading units that minimize the default criterion."""
+    problem = working_problem(problem) if len(problem.loss.y) > 1 else problem
+    board = Scoreboard(Pool(problem), Pricing(Calibrated(), dimensions(problem)))
+    calibration, fit, lengths = Calibration(board), board.best, {board.best.model: 0}
+    for length in range(1, len(ranked) + 1):
+        if board.pool.add(ranked[length - 1 : length]) and board.value(fit) < np.inf:
+            fit = board.fit(tuple(range(len(board.pool))), fit)
+            lengths[fit.model] = length
+    board.restrict(set(lengths))
+    while calibration.update():
+        pass
+    return ranked[: lengths[board.best.model]]
 
 
 def select_columns(

@@ -11,8 +11,8 @@ from sparsegic.criteria.composite import EntryPricing
 from sparsegic.data.prepare import Prepared
 from sparsegic.design import Dense, Standardized
 from sparsegic.models.columns import search_columns
-from sparsegic.models.responses import working_problem
 from sparsegic.models.settings import Settings, dimensions
+from sparsegic.models.working import working_problem
 from sparsegic.results.assemble import Assembler
 from sparsegic.results.records import Candidate, NearMiss
 from sparsegic.results.selection import Selection
@@ -30,7 +30,7 @@ def select_entries(prepared: Prepared, settings: Settings) -> Selection:
     a coordinate step on the joint criterion, and it turns correlated noise into power.
     """
     problem, q = prepared.problem, len(prepared.problem.loss.y)
-    working = working_problem(problem, settings)
+    working = working_problem(problem, settings.rule.paper_scale)
     joint = working.joint and len(working.loss.y) == q
     fit = _descend(prepared, settings, joint, [False] + [True] * _SWEEPS * joint)
     if joint and fit.criterion > fit.pricing.misfit(working.null.deviance) + 1e-6:

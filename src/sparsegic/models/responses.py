@@ -12,51 +12,18 @@ from sparsegic.data.prepare import Prepared
 from sparsegic.models.columns import search_columns, select_columns
 from sparsegic.models.norms import choose, directions
 from sparsegic.models.settings import Settings, dimensions
+from sparsegic.models.working import ROWS_PER_RESPONSE, compression_note, working_problem
 from sparsegic.results.assemble import Assembler
 from sparsegic.results.records import Candidate, Unit
 from sparsegic.results.selection import Selection
 from sparsegic.solvers import Pool, Problem
 
-_ROWS_PER_RESPONSE = 4
-_REDUNDANT = 1e-8
 _ALTERNATIONS = 4
-
-
-def working_problem(problem: Problem, settings: Settings) -> Problem:
-    """The problem on uncorrelated combinations of the responses, so that log det can serve as the misfit.
-
-    Where there are more responses than a quarter of the rows, the leading principal components stand in for them.
-    They are functions of the total scatter alone, which leaves Wilks' and Roy's null laws as they are.
-    """
-    if settings.rule.paper_scale:
-        return problem
-    residual = problem.null.residual / problem.loss.weights
-    scale = np.sqrt(np.einsum("ij,ij->i", problem.null.residual, residual))
-    varies = scale > 1e-14 * np.sqrt(problem.loss.y**2 @ problem.loss.weights)
-    if not varies.any():
-        return problem.with_response(np.zeros((1, residual.shape[1])))
-    root = np.sqrt(problem.loss.weights)
-    _, values, components = np.linalg.svd(residual[varies] * root / scale[varies, None], full_matrices=False)
-    count = min(
-        np.count_nonzero(values**2 > _REDUNDANT), max(int(problem.n - len(problem.fixed)) // _ROWS_PER_RESPONSE, 1)
-    )
-    # This common scale keeps the determinant.
-    typical = np.exp(np.log(values[:count]).mean() + np.log(scale[varies]).mean())
-    return problem.with_response(components[:count] * typical / root, joint=True)
-
-
-def compression_note(problem: Problem, working: Problem) -> list[str]:
-    if len(working.loss.y) == len(problem.loss.y):
-        return []
-    return [
-        f"The {len(problem.loss.y)} responses are collinear or too many for this many rows, so the search used their "
-        f"{len(working.loss.y)} leading principal components. The coefficients are for all of them."
-    ]
 
 
 def select_rows(prepared: Prepared, settings: Settings) -> Selection:
     problem = prepared.problem
-    working = working_problem(problem, settings)
+    working = working_problem(problem, settings.rule.paper_scale)
     fit = select_columns(working, prepared.schema, settings, "rows", problem)
     return replace(fit, findings=fit.findings + compression_note(problem, working))
 
@@ -93,12 +60,12 @@ class ReducedRank:
 def rank_is_estimable(problem: Problem, settings: Settings) -> bool:
     """Whether least squares on all columns leaves enough rows to estimate the noise."""
     spare = problem.n - len(problem.fixed) - len(problem.groups.columns)
-    return spare > min(len(problem.loss.y), problem.n // _ROWS_PER_RESPONSE) + 2 and settings.n_candidates is None
+    return spare > min(len(problem.loss.y), problem.n // ROWS_PER_RESPONSE) + 2 and settings.n_candidates is None
 
 
 def select_reduced_rank(prepared: Prepared, settings: Settings) -> Selection:
     problem = prepared.problem
-    working = working_problem(problem, settings)
+    working = working_problem(problem, settings.rule.paper_scale)
     fits = ReducedRank(problem, working, np.arange(len(problem.groups)), not settings.rule.paper_scale)
     shape = fits.n_columns, len(working.loss.y)
     dims = replace(dimensions(working), matrix=shape, fitted_by="canonical", n_units=fits.max_rank, n_columns=shape[0])
@@ -114,7 +81,7 @@ def select_reduced_rank(prepared: Prepared, settings: Settings) -> Selection:
 def select_rows_and_rank(prepared: Prepared, settings: Settings, rows: Selection | None = None) -> Selection:
     """Alternate between the rank that suits the rows, and the rows that suit that many response combinations."""
     problem = prepared.problem
-    working, rows = working_problem(problem, settings), rows or select_rows(prepared, settings)
+    working, rows = working_problem(problem, settings.rule.paper_scale), rows or select_rows(prepared, settings)
     pricing = RowRankPricing(rows.rule, rows.pricing.dims, settings.max_size)
     leaders: dict[int | None, tuple[Candidate, ReducedRank]] = {}
 

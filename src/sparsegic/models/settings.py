@@ -9,6 +9,7 @@ from sparsegic._arrays import Floats
 from sparsegic.criteria import Criterion, Dimensions
 from sparsegic.errors import InputError
 from sparsegic.losses import Binomial
+from sparsegic.screening import Ranking, Request
 from sparsegic.solvers import Problem
 
 
@@ -18,7 +19,7 @@ class Settings:
     max_size: int | None = None
     n_candidates: int | None = None
     search: str = "auto"
-    screen: str = "auto"
+    screen: Callable[[Request], Ranking] | None = None
     lambdas: Floats | None = None
     threshold: float | None = None
     max_rounds: int = 30

@@ -5,7 +5,7 @@ from typing import Any
 
 from sparsegic._arrays import Floats, Ints
 from sparsegic.data.features import Features
-from sparsegic.results.text import number, plural, table
+from sparsegic.results.text import magnitude, plural, table
 
 _SHOWN = 20
 
@@ -16,7 +16,7 @@ class Screening:
 
     method: str
     scores: Floats
-    """Signed, one for each column of X. Constant and kept columns have zero."""
+    """Signed, one for each column of X, or a row each for several responses. Zero if constant or kept."""
     support: Ints
     """The columns that passed, best first. Groups pass whole."""
     groups: list[str] | None
@@ -29,7 +29,7 @@ class Screening:
 
     def summary(self, limit: int | None = _SHOWN) -> str:
         shown = self.support[:limit]
-        rows = [[name, number(self.scores[j])] for name, j in zip(self.features.names_of(shown), shown, strict=True)]
+        rows = [[name, magnitude(self.scores[j])] for name, j in zip(self.features.names_of(shown), shown, strict=True)]
         within = "" if self.groups is None else f" in {plural(len(self.groups), 'group')}"
         lines = [f"{self.method} kept {len(self.support):,} of {plural(self.features.count, 'column')}{within}.", ""]
         lines += table(["column", "score"], rows, "<>")

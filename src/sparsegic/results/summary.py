@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sparsegic.results.records import Unit
-from sparsegic.results.text import number, plural, printable, table
+from sparsegic.results.text import magnitude, number, plural, printable, table
 
 if TYPE_CHECKING:
     from sparsegic.results.selection import Selection
@@ -84,21 +84,15 @@ def _rows(fit: "Selection") -> list[list[str]]:
         values = [coef[j] if unit.response is None else coef[j][unit.response] for j in unit.columns.tolist()]
         if itemized:
             parts = [
-                [name, _size(value)] for name, value in zip(fit.schema.names_of(unit.columns), values, strict=True)
+                [name, magnitude(value)] for name, value in zip(fit.schema.names_of(unit.columns), values, strict=True)
             ]
         else:
-            parts = [["", _size(values)]]
+            parts = [["", magnitude(values)]]
         rows += [[unit.name, *parts[0], *evidence], *(["", *part, "", "", ""] for part in parts[1:])]
     fixed = model.columns[model.n_selected :]
     for j, name in zip(fixed.tolist(), fit.schema.names_of(fixed), strict=True):
-        rows.append([f"{name} (kept)", "", _size(coef[j]), "", "", ""])
+        rows.append([f"{name} (kept)", "", magnitude(coef[j]), "", "", ""])
     return rows + ([["(intercept)", "", number(fit.intercept), "", "", ""]] if len(model.coef) == 1 else [])
-
-
-def _size(values: Any) -> str:
-    """One coefficient, or the Euclidean norm of several."""
-    values = np.ravel(values)
-    return "" if values.size == 0 else number(float(values[0] if values.size == 1 else np.linalg.norm(values)))
 
 
 def _substitutes(unit: Unit) -> str:

@@ -1,6 +1,9 @@
 """Plain-text tables."""
 
 from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
 
 
 def printable(text: object) -> str:
@@ -10,6 +13,12 @@ def printable(text: object) -> str:
 
 def number(value: float | None, digits: int = 4) -> str:
     return "" if value is None else f"{value:.{digits}g}"
+
+
+def magnitude(values: Any) -> str:
+    """One coefficient, or the Euclidean norm of several."""
+    values = np.ravel(values)
+    return "" if values.size == 0 else number(float(values[0] if values.size == 1 else np.linalg.norm(values)))
 
 
 def plural(count: float, noun: str) -> str:

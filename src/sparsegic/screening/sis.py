@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from sparsegic._arrays import Floats
 from sparsegic._linalg import COLLINEAR
-from sparsegic.solvers import Problem
+from sparsegic.screening.ranking import Ranking, Request
 
 
-def sis(problem: Problem) -> Floats:
+def sis(request: Request) -> Ranking:
     """Xᵀr/n, with r the empty model's residuals. Columns are adjusted for the kept ones and standardized again."""
+    problem = request.problem
     residual = problem.null.residual
     vectors = np.vstack([residual, problem.weigh(problem.fixed[1:])])
     scores, overlap = np.split(problem.columns.cross_all(problem.groups.columns, vectors) / problem.n, [len(residual)])
     if len(overlap) == 0:
-        return scores
+        return request.rank(scores)
     variance = 1 - np.einsum("ij,ij->j", overlap, overlap)
-    return scores / np.sqrt(np.where(variance > COLLINEAR, variance, np.inf))
+    return request.rank(scores / np.sqrt(np.where(variance > COLLINEAR, variance, np.inf)))

@@ -32,6 +32,7 @@ class Problem:
         self.n, self.joint = loss.n, joint and len(loss.y) > 1
         sources = [(columns, kept)] + ([] if covariates is None else [(covariates, np.arange(covariates.n_columns))])
         block = np.vstack([source.gather(index) for source, index in sources])
+        self.kept_block = block
         self._fixed_mean = np.concatenate([source.mean[index] for source, index in sources])
         self._fixed_columns = np.r_[kept, columns.n_columns + np.arange(len(block) - len(kept))]
         transform = orthonormalizer(self.weigh(block) @ block.T / self.n) if len(block) else block[:, :0]

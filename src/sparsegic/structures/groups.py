@@ -42,7 +42,7 @@ class Groups:
         return len(self.columns) == len(self)
 
     def columns_of(self, units: Ints) -> Ints:
-        return self.columns[positions_in(self.starts, units)]
+        return self.columns[units if self.single else positions_in(self.starts, units)]
 
     def norms(self, values: Floats) -> Floats:
         """Each unit's Frobenius norm, for values with a column a candidate column."""

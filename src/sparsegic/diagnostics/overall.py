@@ -1,0 +1,60 @@
+"""All the diagnostics that apply, in one call."""
+
+from typing import Any
+
+import numpy as np
+
+from sparsegic.api.select import select
+from sparsegic.criteria import Theory
+from sparsegic.data.features import read_features
+from sparsegic.diagnostics.certificate import certify
+from sparsegic.diagnostics.findings import Diagnosis, Explained
+from sparsegic.diagnostics.planning import plan
+from sparsegic.diagnostics.supports import check_support
+from sparsegic.diagnostics.theory import guarantee
+from sparsegic.errors import InputError
+
+
+def diagnose(
+    X: Any,
+    y: Any = None,
+    *,
+    support: Any = None,
+    s: int | None = None,
+    rho: float = 1.0,
+    method: str = "holp",
+    effect: float | None = None,
+    runs: int = 50,
+    family: str | None = None,
+    groups: Any = None,
+    keep: Any = None,
+) -> Diagnosis:
+    """Certify a screener, check a support, and state the GIC paper's conditions. With an `effect`, also `plan`.
+
+    The support is by default the one selected for y, and s is by default its size, or else 3.
+    """
+    design, features = read_features(X)
+    fit = None if y is None else select(X, y, family=family, groups=groups, keep=keep)
+    variance = None
+    if fit is not None:
+        noise = np.mean(np.square(np.asarray(y).squeeze() - fit.predict(X))) if fit.classes is None else 0.25
+        variance = max(float(noise), 1e-300)
+    constants, n = Theory(variance=variance), design.shape[0]
+    if len(features.shape) > 1 or (fit is not None and fit.coef.ndim > 1):
+        if support is not None or effect is not None:
+            raise InputError("supports and planning are for a table and one response")
+        shape = features.shape if fit is None else fit.coef.shape
+        rank = s or (fit and fit.rank) or 1
+        return Diagnosis({"theory": guarantee(n, rank, shape=(shape[0], shape[1]), constants=constants)})
+    support = fit.support if support is None and fit is not None else support
+    s = s or (len(support) if support is not None else 0) or min(3, features.count - 1)
+    parts: dict[str, Explained] = {"screening": certify(X, s, rho, method, keep=keep)}
+    if support is not None and len(support):
+        parts["support"] = check_support(X, support, y, method=method, keep=keep)
+    labels = features.group_labels(groups)
+    sizes = np.ones(features.count, int) if labels is None else np.unique(labels, return_counts=True)[1]
+    true = s if labels is None or fit is None else max(fit.model.size, 1)
+    parts["theory"] = guarantee(n, true, groups=len(sizes), group_size=int(sizes.max()), constants=constants)
+    if effect is not None:
+        parts["plan"] = plan(X, s, effect, family=family or (fit.family if fit else "gaussian"), runs=runs, keep=keep)
+    return Diagnosis(parts)
