@@ -48,18 +48,17 @@ def holp_where_sis_fails(rng, runs, axes):
     for n in sizes:
         outcomes = {}
         for tails in ("normal", "t(3)") * runs:
-            X = rng.standard_normal((n, 1000))
-            X[:, 3] = 0.9 * X[:, :3].sum(axis=1) / np.sqrt(3) + np.sqrt(0.19) * X[:, 3]  # a proxy for the true three
+            X = sg.simulate(n, 1000, 0, design="factors", correlation=0.8, seed=rng.integers(10**6)).X
             X /= np.sqrt(rng.chisquare(3, (n, 1)) / 3) if tails != "normal" else 1
-            y = X[:, :3].sum(axis=1) + 0.3 * rng.standard_normal(n)
+            y = X[:, :5].sum(axis=1) + 0.3 * rng.standard_normal(n)
             for method in ("holp", "sis"):
-                found = set(sg.screen(X, y, method, 3).support) == {0, 1, 2}
+                found = set(sg.screen(X, y, method, 5).support) == set(range(5))
                 outcomes.setdefault(f"{method.upper()}, {tails} rows", []).append(found)
-            holds = sg.diagnostics.check_support(X, [0, 1, 2], method="sis").irrepresentable < 1
+            holds = sg.diagnostics.check_support(X, range(5), method="sis").irrepresentable < 1
             outcomes.setdefault("irrepresentable condition holds", []).append(holds)
         for name, values in outcomes.items():
             curves.setdefault(name, []).append(np.mean(values))
-    table("The true three rank first, p = 1,000", sizes, curves, axes, "n", "share of runs")
+    table("The true five rank first, p = 1,000", sizes, curves, axes, "n", "share of runs")
 
 
 def holp_entries(rng, axes):

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from sparsegic.criteria import GIC as GIC
     from sparsegic.criteria import Theory as Theory
     from sparsegic.data.entries import Entries as Entries
+    from sparsegic.data.lags import lags as lags
+    from sparsegic.dependence import Kinship as Kinship
     from sparsegic.errors import InputError as InputError
     from sparsegic.estimators import GICClassifier as GICClassifier
     from sparsegic.estimators import GICRegressor as GICRegressor
@@ -35,6 +37,8 @@ _HOMES = {
     "api.select": ["select"],
     "criteria": ["EBIC", "GIC", "Theory"],
     "data.entries": ["Entries"],
+    "data.lags": ["lags"],
+    "dependence": ["Kinship"],
     "losses": ["Family"],
     "structures.norms": ["Component", "Norm"],
     "errors": ["InputError"],

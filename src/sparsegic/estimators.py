@@ -80,6 +80,7 @@ class GICRegressor(RegressorMixin, _GICModel):
         structure: str | Norm = "auto",
         groups: Any = None,
         keep: Any = None,
+        dependence: Any = "auto",
         error_rate: float | None = None,
         criterion: CriterionLike = "default",
         max_size: int | None = None,
@@ -95,7 +96,7 @@ class GICRegressor(RegressorMixin, _GICModel):
             max_size,
             n_candidates,
         )
-        self.search, self.screen = search, screen
+        self.search, self.screen, self.dependence = search, screen, dependence
 
     def fit(
         self,
@@ -135,6 +136,7 @@ class GICClassifier(ClassifierMixin, _GICModel):
         structure: str | Norm = "auto",
         groups: Any = None,
         keep: Any = None,
+        dependence: Any = "auto",
         error_rate: float | None = None,
         criterion: CriterionLike = "default",
         max_size: int | None = None,
@@ -149,7 +151,7 @@ class GICClassifier(ClassifierMixin, _GICModel):
             max_size,
             n_candidates,
         )
-        self.search, self.screen = search, screen
+        self.search, self.screen, self.dependence = search, screen, dependence
 
     def fit(
         self,
@@ -208,10 +210,11 @@ class Screener(_ColumnSelector):
         groups: Any = None,
         keep: Any = None,
         threshold: float | None = None,
+        dependence: Any = "auto",
         ridge: float | None = None,
     ) -> None:
         self.method, self.size, self.family, self.ridge = method, size, family, ridge
-        self.groups, self.keep, self.threshold = groups, keep, threshold
+        self.groups, self.keep, self.threshold, self.dependence = groups, keep, threshold, dependence
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         X, y = self._validated(X, y, multi_output=True)

@@ -11,6 +11,7 @@ from sparsegic.data.prepare import prepare
 from sparsegic.errors import InputError
 from sparsegic.losses import Family
 from sparsegic.models.columns import best_prefix
+from sparsegic.models.dependent import whiten_for_screening
 from sparsegic.models.settings import dimensions
 from sparsegic.results.screening import Screening
 from sparsegic.screening import Request, screener
@@ -31,6 +32,7 @@ def screen(
     sample_weight: Any = None,
     frequency: Any = None,
     offset: Any = None,
+    dependence: Any = "auto",
     ridge: float | None = None,
 ) -> Screening:
     """Score every column, and keep the best.
@@ -61,6 +63,7 @@ def screen(
         frequency=frequency,
         offset=offset,
     )
+    prepared, notes = whiten_for_screening(prepared, dependence, isinstance(method, str) and method != "spearman")
     problem, features, units = prepared.problem, prepared.schema.features, prepared.problem.groups
     if features.sampled:
         raise InputError("the entries of a matrix have no columns to screen")
@@ -80,4 +83,4 @@ def screen(
     spread[units.columns] = scores.T
     labels = None if units.labels is None else [str(label) for label in units.labels[best]]
     name = method if isinstance(method, str) else "linear"
-    return Screening(name, spread if len(scores) > 1 else spread[:, 0], units.columns_of(best), labels, features)
+    return Screening(name, spread if len(scores) > 1 else spread[:, 0], units.columns_of(best), labels, features, notes)

@@ -12,8 +12,8 @@ from sparsegic.criteria import CriterionLike, as_criterion
 from sparsegic.data.prepare import prepare
 from sparsegic.errors import InputError, unknown
 from sparsegic.losses import Family
+from sparsegic.models.dependent import select_dependent
 from sparsegic.models.settings import Settings
-from sparsegic.models.structures import select_structure
 from sparsegic.results.selection import Selection
 from sparsegic.screening import screener
 from sparsegic.structures.norms import Norm
@@ -34,6 +34,7 @@ def select(
     sample_weight: Any = None,
     frequency: Any = None,
     offset: Any = None,
+    dependence: Any = "auto",
     error_rate: float | None = None,
     criterion: CriterionLike = "default",
     max_size: int | None = None,
@@ -58,6 +59,9 @@ def select(
         sample_weight: Relative precisions. Their scale does not matter, and a zero removes the row.
         frequency: How many identical observations each row stands for.
         offset: A known term of the linear predictor.
+        dependence: "time" for rows in time order, a cluster label for each row, an n × n covariance or kinship matrix,
+            "kinship" to estimate one from X, or "none". By default the rows are tested for time order and, if X
+            holds allele counts, for relatedness.
         error_rate: The chance of adding any irrelevant unit to the true model; by default min(0.05, 1/√n).
         criterion: "default", "aic", "bic", "ebic", "hbic", "ricc", "theory", a number or function for the paper's
             a_n, or a Criterion such as another result's `rule`.
@@ -93,7 +97,7 @@ def select(
         frequency=frequency,
         offset=offset,
     )
-    return select_structure(prepared, settings, structure)
+    return select_dependent(prepared, settings, structure, dependence)
 
 
 def _check_search(search: str, screened: bool, lambdas: Any, threshold: float | None) -> None:

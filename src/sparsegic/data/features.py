@@ -80,7 +80,7 @@ class Features:
     def read(self, X: Any, columns: Ints) -> Floats:
         """These columns of new data, a row a column: by name from a frame, and otherwise by position."""
         design: Design
-        if self.names is not None and (frame := _as_frame(X)) is not None:
+        if self.names is not None and (frame := as_frame(X)) is not None:
             present = {str(name): name for name in frame.columns}
             wanted = self.names_of(columns)
             if missing := [name for name in wanted if name not in present]:
@@ -111,7 +111,7 @@ def read_features(X: Any) -> tuple[Design, Features]:
         return Dense(np.zeros((len(X), 0))), Features(X.shape, sampled=True)
     if isinstance(X, NamedArray):
         X, names = X
-    elif (frame := _as_frame(X)) is not None:
+    elif (frame := as_frame(X)) is not None:
         names = [str(name) for name in frame.columns]
         if len(set(names)) < len(names):
             raise InputError(f"X has more than one column named {Counter(names).most_common(1)[0][0]!r}")
@@ -137,7 +137,7 @@ def as_table(values: Any) -> Any:
     return values if hasattr(values, "columns") or np.ndim(values) != 1 else np.asarray(values)[:, None]
 
 
-def _as_frame(X: Any) -> Any:
+def as_frame(X: Any) -> Any:
     if not hasattr(X, "columns"):
         return None
     import narwhals

@@ -11,10 +11,12 @@ from sparsegic.data.features import as_table, read_features
 from sparsegic.data.response import read_response
 from sparsegic.data.schema import Schema
 from sparsegic.data.vectors import row_vector, row_weights
+from sparsegic.dependence import Correlation
 from sparsegic.design import Dense, Design, RowSubset, Standardized
 from sparsegic.design.matrices import Sampling, Stack
+from sparsegic.design.whitened import RowTransform, Whitened
 from sparsegic.errors import InputError
-from sparsegic.losses import Family, Loss
+from sparsegic.losses import FAMILIES, Family, Loss
 from sparsegic.solvers import Problem
 from sparsegic.structures import Groups
 
@@ -36,12 +38,30 @@ class Prepared:
         )
         return replace(self, problem=regrouped, schema=replace(self.schema, grouped=True))
 
+    def whitened(self, correlation: Correlation) -> "Prepared":
+        """The Gaussian problem with independent rows of equal weight. Its coefficients are those of this one."""
+        problem, loss, root = self.problem, self.problem.loss, np.sqrt(self.problem.loss.weights)
+        transform = RowTransform(
+            lambda block: correlation.whiten(block * root),
+            lambda block: correlation.whiten_adjoint(block) * root,
+            len(root),
+        )
+        y = loss.y - loss.offset if loss.family.quadratic else problem.null.residual / loss.weights
+        ones, mean = np.ones(len(root)), y.mean(axis=1, keepdims=True)
+        white = Loss(FAMILIES["gaussian"], transform.apply(y - mean) + mean, ones, ones, 0 * ones)
+        columns = Standardized(Whitened(problem.columns, transform), ones, response=white.y[0])
+        extra = problem.covariates and Standardized(Whitened(problem.covariates, transform), ones)
+        return replace(
+            self,
+            problem=Problem(columns, problem.groups, white, problem.kept, extra),
+            source=columns.design,
+            used=ones > 0,
+        )
+
     def operator(self, low_rank: bool) -> Stack | Sampling:
         """X as a linear map, scaled only in ways that keep a low rank or, otherwise, any structure at all."""
         if isinstance(self.source, Entries):
             return Sampling(self.source.rows[self.used], self.source.columns[self.used], self.source.shape)
-        if not isinstance(self.source, Dense):
-            raise InputError("this structure needs X as a dense array in memory")
         columns, shape = self.problem.columns, self.schema.features.shape
         active = columns.varies.copy()
         active[self.problem.kept] = False
@@ -53,7 +73,10 @@ class Prepared:
         else:
             factor = active.reshape(shape) / (np.sqrt(variance.mean()) if self.standardize and active.any() else 1.0)
         rows = None if self.used.all() else np.flatnonzero(self.used)
-        values = self.source.values.reshape(-1, *shape)
+        if isinstance(self.source, Dense):
+            values = self.source.values.reshape(-1, *shape)
+        else:
+            values = self.source.read(np.arange(columns.n_columns)).T.copy().reshape(-1, *shape)
         return Stack(values, rows, columns.mean.reshape(shape), factor * 1.0, len(self.problem.loss.y))
 
 

@@ -50,11 +50,9 @@ class Standardized:
         self._far = self.varies & (size > _LARGE_MEAN * self.deviation)
 
     def each_block(self, task: Callable[[slice], Result], count: int, width: float = 1) -> list[Result]:
-        """One pass: run `task` on slices of `count` items, each about `width` columns wide, or less for longer slices."""
+        """One pass: run `task` on slices of `count` items, each `width` columns wide; less gives longer slices."""
         columns = min(max(_PASS_VALUES // self.n_rows, _PASS_COLUMNS[0]), _PASS_COLUMNS[1])
-        return parallel_map(
-            task, split(count, int(columns / width) if width >= 1 or count > 2 * columns / width else columns)
-        )
+        return parallel_map(task, split(count, min(int(columns / width), max((count + 1) // 2, columns))))
 
     def gather(self, columns: Ints) -> Floats:
         """The columns as a new block, a row a column."""

@@ -28,7 +28,7 @@ def search_columns(problem: Problem, settings: Settings) -> tuple[Scoreboard, St
     """Run the chosen search. The second result is None where there was nothing to search."""
     pricing = Pricing(settings.rule, dimensions(problem, settings.n_candidates), settings.max_size)
     board = Scoreboard(Pool(problem), pricing)
-    calibration = Calibration(board)
+    calibration = Calibration(board, settings.correlation)
     if len(problem.groups) == 0 or pricing.dims.exact_null:
         return board, None
     stepwise = StepwiseSearch(board, calibration, settings.report)

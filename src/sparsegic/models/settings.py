@@ -7,6 +7,7 @@ import numpy as np
 
 from sparsegic._arrays import Floats
 from sparsegic.criteria import Criterion, Dimensions
+from sparsegic.dependence import Correlation
 from sparsegic.errors import InputError
 from sparsegic.losses import Binomial
 from sparsegic.screening import Ranking, Request
@@ -22,6 +23,8 @@ class Settings:
     screen: Callable[[Request], Ranking] | None = None
     lambdas: Floats | None = None
     threshold: float | None = None
+    correlation: Correlation | None = None
+    """Of rows that could not be whitened."""
     max_rounds: int = 30
     report: Callable[[str], None] = lambda _: None
 

@@ -1,5 +1,6 @@
 """The result of `screen`."""
 
+import textwrap
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,6 +23,7 @@ class Screening:
     groups: list[str] | None
     """The labels of the groups that passed, best first."""
     features: Features
+    notes: list[str]
 
     @property
     def names(self) -> list[str]:
@@ -35,12 +37,18 @@ class Screening:
         lines += table(["column", "score"], rows, "<>")
         if len(shown) < len(self.support):
             lines.append(f"  and {len(self.support) - len(shown):,} more")
-        return "\n".join(lines)
+        return "\n".join([*lines, *(f"\n{textwrap.fill(note, 100)}" for note in self.notes)])
 
     def to_dict(self) -> dict[str, Any]:
         """The result as plain values, ready for JSON."""
         scores = self.scores[self.support].tolist()
-        return {"selected": self.names, "scores": scores, "groups": self.groups, "method": self.method}
+        return {
+            "selected": self.names,
+            "scores": scores,
+            "groups": self.groups,
+            "method": self.method,
+            "notes": self.notes,
+        }
 
     def __repr__(self) -> str:
         return self.summary()

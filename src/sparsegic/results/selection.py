@@ -34,6 +34,8 @@ class Selection:
     """What was noticed about the data."""
     structures: dict[str, float] = field(default_factory=dict)
     """With structure="auto": each structure's best criterion, on one scale."""
+    dependence: str = "none"
+    """The dependence between rows that was corrected for: "none", "time", "clusters" or "kinship"."""
 
     @property
     def family(self) -> str:

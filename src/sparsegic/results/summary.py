@@ -121,6 +121,7 @@ def as_dict(fit: "Selection") -> dict[str, Any]:
             "responses": fit.schema.response.names,
             "structure": fit.structure,
             "structures": fit.structures,
+            "dependence": fit.dependence,
             "rank": fit.rank,
             "factors": None if fit.factors is None else {k: v.tolist() for k, v in fit.factors._asdict().items()},
             "criterion_by_rank": fit.criterion_by_rank,

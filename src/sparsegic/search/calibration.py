@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from sparsegic.criteria import Calibrated
+from sparsegic.dependence import Correlation
 from sparsegic.losses import Binomial, Poisson
 from sparsegic.search.noise import NoiseCheck
 from sparsegic.search.scoreboard import Scoreboard
@@ -20,8 +21,8 @@ _RIVALS = 0.1  # the share of a price within which an outside unit counts as a f
 class Calibration:
     """Does nothing unless the criterion is the default one with its multipliers left open."""
 
-    def __init__(self, board: Scoreboard) -> None:
-        self.board, self.pool = board, board.pool
+    def __init__(self, board: Scoreboard, correlation: Correlation | None = None) -> None:
+        self.board, self.pool, self.correlation = board, board.pool, correlation
         self.loss = board.pool.problem.loss
         criterion = board.pricing.criterion
         self.active = isinstance(criterion, Calibrated) and criterion.multipliers is None
@@ -31,13 +32,18 @@ class Calibration:
         """Whether the last update changed prices by enough to call for a fresh search."""
         self._noise = NoiseCheck(board)
         self._visited: list[Model] = []
+        self._priced = 0
         if self.active:
             self._reprice()
 
     def update(self, neighbours: Neighbours | None = None) -> bool:
         """Calibrate on the best model. Return whether the search must resume."""
         fit = self.board.best
-        if not self.active or not len(self.pool) or (self._visited and self._visited[-1] == fit.model):
+        if (
+            not self.active
+            or not len(self.pool)
+            or (self._visited and self._visited[-1] == fit.model and not self._unpriced())
+        ):
             return False
         dispersion = self._estimate_dispersion(fit)
         # Once a model comes back, prices may only rise, so that the alternation ends.
@@ -50,9 +56,14 @@ class Calibration:
                 self._visited += [fit.model, (-1,)]
                 return True
         self._visited.append(fit.model)
+        self._priced = len(self.pool)
         neighbours = neighbours or Surrogate(self.pool, self.board.pricing, fit).neighbours()
         before = dict(self.multipliers)
-        for slot, factor in self._estimate_multipliers(fit, neighbours).items():
+        factors = self._estimate_multipliers(fit, neighbours)
+        if self.correlation is not None:
+            inflations = self._noise.inflations(fit, self.correlation)
+            factors = {slot: max(factors.get(slot, 1.0), 1.0) * inflation for slot, inflation in inflations.items()}
+        for slot, factor in factors.items():
             unit = int(self.pool.units[slot])
             factor = max(factor, self.multipliers.get(unit, 1.0) if only_up else 1.0)
             if factor > 1 or unit in self.multipliers:
@@ -65,6 +76,10 @@ class Calibration:
         ]
         self.upheaval = self.upheaval or max(changes, default=1) > 1.5
         return self.board.best is not fit or self.upheaval or max(changes, default=1) > 1 + _RIVALS
+
+    def _unpriced(self) -> bool:
+        """With dependent rows every unit needs a multiplier, also those that joined the pool since the last update."""
+        return self.correlation is not None and len(self.pool) > self._priced
 
     def raise_dispersion(self) -> None:
         """Stop overdispersed counts from pulling a search to the size cap before they are priced."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from sparsegic._arrays import Floats, Ints
 from sparsegic.criteria.multipliers import TREND, tail_multiplier, variance_multiplier, variance_trend, winsorized
+from sparsegic.dependence import Correlation
 from sparsegic.search.geometry import geometry
 from sparsegic.search.scoreboard import Scoreboard, moved
 from sparsegic.solvers import Fit
@@ -43,6 +44,13 @@ class NoiseCheck:
         # Any unit might owe its gain to those rows, so all are priced, against residuals that no suspect has absorbed.
         readings |= self._read_all(self._without(fit, suspects), np.arange(len(self.pool)))
         return {slot: max(r.tail, r.sandwich) for slot, r in readings.items()}
+
+    def inflations(self, fit: Fit, correlation: Correlation) -> dict[int, float]:
+        """By slot: its score's variance if the Pearson residuals are correlated so, over its plain variance."""
+        outsiders = np.setdiff1d(np.arange(len(self.pool)), fit.slots)
+        space = geometry(self.pool, fit, outsiders, *self._pearson(fit))
+        variances = correlation.variance(np.vstack([space.outsiders, space.members @ space.basis]))
+        return dict(zip([*outsiders.tolist(), *fit.model], variances.tolist(), strict=True))
 
     def _read_all(self, fit: Fit, contenders: Ints) -> dict[int, _Reading]:
         outsiders = np.setdiff1d(contenders, fit.slots, assume_unique=True)

@@ -1,0 +1,55 @@
+"""What the rest of the package needs to know about a correlation matrix C of the rows."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+import numpy as np
+
+from sparsegic._arrays import Floats
+
+
+class Correlation(ABC):
+    """Methods act on each row of a block."""
+
+    log_det: float
+    n_parameters: int = 1
+    description: str
+
+    @abstractmethod
+    def whiten(self, block: Floats) -> Floats:
+        """Multiply by a W for which W C Wᵀ is the identity."""
+
+    def whiten_adjoint(self, block: Floats) -> Floats:
+        """Multiply by Wᵀ. This default is for a symmetric W."""
+        return self.whiten(block)
+
+    @abstractmethod
+    def variance(self, block: Floats) -> Floats:
+        """xᵀCx."""
+
+    def misfit(self, residuals: Floats) -> float:
+        """−2 log likelihood, with each row's mean and scale free, plus BIC's price for the parameters."""
+        n = residuals.shape[1]
+        ones, *_ = white = self.whiten(np.vstack([np.ones(n), residuals]))
+        squares = np.einsum("ij,ij->i", white[1:], white[1:]) - (white[1:] @ ones) ** 2 / (ones @ ones)
+        fit = np.sum(n * np.log(np.maximum(squares, 1e-300) / n) + self.log_det)
+        return float(fit) + self.n_parameters * math.log(n)
+
+
+class Form(ABC):
+    """A family of correlation matrices."""
+
+    name: str
+
+    @abstractmethod
+    def fit(self, residuals: Floats) -> Correlation:
+        """The likeliest member, for residuals with a row a response."""
+
+
+def likeliest_share(misfit: Callable[[float], float]) -> float:
+    """Minimize over a share in (0, 1), on grids in its log odds."""
+    best = 0.0
+    for step, reach in ((2.0, 6), (0.4, 4), (0.1, 3)):
+        best = min(best + step * np.arange(-reach, reach + 1), key=lambda odds: misfit(1 / (1 + math.exp(-odds))))
+    return 1 / (1 + math.exp(-best))

@@ -1,0 +1,62 @@
+"""The quick tests by which the default notices dependent rows."""
+
+import numpy as np
+
+from sparsegic._arrays import Floats, Ints
+from sparsegic._linalg import orthonormalizer
+from sparsegic.solvers import Problem
+
+FIRES = 2.5
+"""The z statistic of a residual test at which a correction is tried."""
+_MIN_ROWS = 20
+_SAMPLED_COLUMNS = 48
+_MIN_MARKERS = 100
+_CHI2_MEDIAN = 0.4549
+
+
+def serial_statistic(residuals: Floats) -> float:
+    """The z statistic of the correlation between neighbouring rows, averaged over responses."""
+    residuals = residuals - residuals.mean(axis=1, keepdims=True)
+    squares, n = np.einsum("ij,ij->i", residuals, residuals), residuals.shape[1]
+    products = np.einsum("ij,ij->i", residuals[:, 1:], residuals[:, :-1])
+    return float(np.sqrt(n) * np.mean(products / (squares + 1e-300))) if n >= _MIN_ROWS else 0.0
+
+
+def merely_sorted(problem: Problem) -> bool:
+    """Whether the rows are ordered by a response, perhaps within blocks, and X shows no order beyond that.
+
+    A trending series also rises throughout, but its predictors stay serially correlated given the response.
+    """
+    for y in problem.loss.y:
+        steps = np.diff(y)
+        rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+        if rises + falls > 0 and max(rises, falls) >= 0.8 * (rises + falls):
+            rank = np.unique(y, return_inverse=True)[1] / len(y)
+            trend = np.array([np.ones(len(y)), y - y.mean(), rank, rank**2, rank**3])
+            basis = orthonormalizer(trend @ trend.T) @ trend
+            sample = problem.columns.gather(_spread_columns(problem))
+            return bool(serial_statistic(sample - sample @ basis.T @ basis) < max(FIRES, 0.2 * np.sqrt(len(y))))
+    return False
+
+
+def looks_related(problem: Problem) -> bool:
+    """Whether X holds allele counts whose typical marginal statistic is inflated, as relatives make it."""
+    columns = problem.groups.columns
+    if len(columns) < _MIN_MARKERS or problem.n < _MIN_ROWS:
+        return False
+    first = problem.columns.design.read(columns[:1])
+    if not 0 <= first.min() <= first.max() <= 2:
+        return False
+    sample = problem.columns.design.read(_spread_columns(problem))
+    coded = np.isin(sample, (0, 1, 2)).mean() > 0.8  # missing calls may have been filled with means
+    if not coded or sample.min() < 0 or sample.max() != 2:
+        return False
+    residual = problem.null.residual
+    scores = problem.columns.cross_all(columns, residual) ** 2
+    scores /= np.sum(residual**2 / problem.loss.weights, axis=1, keepdims=True) + 1e-300
+    return bool(np.median(scores) / _CHI2_MEDIAN > 1.05 + 6 / np.sqrt(len(columns)))
+
+
+def _spread_columns(problem: Problem) -> Ints:
+    columns = problem.groups.columns
+    return columns[:: max(len(columns) // _SAMPLED_COLUMNS, 1)]

@@ -1,0 +1,120 @@
+"""Rows that share random effects: C = share·K + (1 − share)·I, for clusters or a kinship matrix K."""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from sparsegic._arrays import Array, Floats
+from sparsegic._linalg import inner_products
+from sparsegic.dependence.correlation import Correlation, Form, likeliest_share
+from sparsegic.errors import InputError
+
+MAX_KINSHIP_ROWS = 12_000
+
+
+class _Shared(Form):
+    """K is known by some of its eigenvalues, and is zero in all other directions."""
+
+    values: Floats
+    n: int
+    source: str
+
+    @abstractmethod
+    def coordinates(self, block: Floats) -> Floats:
+        """Along K's eigenvectors."""
+
+    @abstractmethod
+    def expand(self, coordinates: Floats) -> Floats: ...
+
+    def fit(self, residuals: Floats) -> Correlation:
+        block = np.vstack([np.ones(self.n), residuals - residuals.mean(axis=1, keepdims=True)])
+        inside = self.coordinates(block)
+        rest = block - self.expand(inside)
+        rest_squares, rest_products = np.sum(rest**2, axis=1), rest @ rest[0]
+
+        def misfit(share: float) -> float:
+            """Restricted likelihood, which does not count the mean's direction."""
+            variances = share * self.values + 1 - share
+            squares = inside**2 @ (1 / variances) + rest_squares / (1 - share)
+            products = inside @ (inside[0] / variances) + rest_products / (1 - share)
+            rss = np.maximum(squares[1:] - products[1:] ** 2 / squares[0], 1e-300)
+            return float(np.sum((self.n - 1) * np.log(rss) + self.log_det(share) + np.log(squares[0])))
+
+        return _Mixture(self, likeliest_share(misfit))
+
+    def log_det(self, share: float) -> float:
+        return float(np.log(share * self.values + 1 - share).sum() + (self.n - len(self.values)) * np.log1p(-share))
+
+
+class _Mixture(Correlation):
+    def __init__(self, form: _Shared, share: float) -> None:
+        self.form, self.share, self.log_det = form, share, form.log_det(share)
+        self.description = f"{form.source}, with {share:.0%} of the residual variance"
+
+    def whiten(self, block: Floats) -> Floats:
+        """The symmetric root, which keeps each row as close to itself as whitening can."""
+        outside = (1 - self.share) ** -0.5
+        change = (self.share * self.form.values + 1 - self.share) ** -0.5 - outside
+        return outside * block + self.form.expand(self.form.coordinates(block) * change)
+
+    def variance(self, block: Floats) -> Floats:
+        return self.share * self.form.coordinates(block) ** 2 @ self.form.values + (1 - self.share) * np.sum(
+            block**2, axis=1
+        )
+
+
+class Clusters(_Shared):
+    name = "clusters"
+
+    def __init__(self, labels: Array) -> None:
+        _, self.codes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+        if len(sizes) < 2:
+            raise InputError("all rows are in one cluster; at least two are needed")
+        self.values, self.n, self.source = sizes.astype(float), len(labels), f"{len(sizes):,} clusters"
+        self._order, self._starts = np.argsort(self.codes), sizes.cumsum() - sizes
+
+    def coordinates(self, block: Floats) -> Floats:
+        return np.add.reduceat(block.take(self._order, axis=1), self._starts, axis=1) / np.sqrt(self.values)
+
+    def expand(self, coordinates: Floats) -> Floats:
+        return (coordinates / np.sqrt(self.values)).take(self.codes, axis=1)
+
+
+class Kinship(_Shared):
+    """A covariance or kinship matrix, decomposed once. Pass it as `dependence` to reuse that for many responses."""
+
+    name = "kinship"
+
+    def __init__(self, matrix: Floats, source: str = "the given covariance") -> None:
+        matrix = np.asarray(matrix, dtype=np.float64)
+        if matrix.ndim != 2 or len(matrix) != matrix.shape[1]:
+            raise InputError(f"a covariance or kinship matrix must be square, not of shape {matrix.shape}")
+        require_kinship_fits(len(matrix))
+        scale = matrix.diagonal().mean()
+        if not scale > 0 or not np.allclose(matrix, matrix.T, atol=1e-4 * abs(scale)):
+            raise InputError("a covariance or kinship matrix must be symmetric, with a positive diagonal")
+        values, vectors = np.linalg.eigh(matrix / scale)
+        if values[0] < -0.05 * values[-1]:  # estimated kinships are often slightly indefinite
+            raise InputError(
+                f"a covariance or kinship matrix cannot have the negative eigenvalue {values[0] * scale:.3g}"
+            )
+        self.values, self.n, self.source = values[values > 1e-10], len(matrix), source
+        self._vectors = np.ascontiguousarray(vectors[:, values > 1e-10])
+
+    def matrix(self) -> Floats:
+        return self._vectors * self.values @ self._vectors.T
+
+    def coordinates(self, block: Floats) -> Floats:
+        return inner_products(block, self._vectors.T)
+
+    def expand(self, coordinates: Floats) -> Floats:
+        return inner_products(coordinates, self._vectors)
+
+
+def require_kinship_fits(n_rows: int) -> None:
+    if n_rows > MAX_KINSHIP_ROWS:
+        raise InputError(
+            f"correcting {n_rows:,} rows for relatedness would need about {32 * n_rows**2 / 1e9:.0f} GB, "
+            "and the limit is "
+            f"{MAX_KINSHIP_ROWS:,} rows; name families as clusters, or pass dependence='none' if the rows are unrelated"
+        )

@@ -1,0 +1,192 @@
+"""Selection with dependent rows: the correlation and the model are estimated in turn."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sparsegic._arrays import Floats
+from sparsegic.criteria import Calibrated
+from sparsegic.data.prepare import Prepared
+from sparsegic.data.vectors import as_labels, as_numbers, as_vector
+from sparsegic.dependence import Clusters, Correlation, Form, Kinship, Serial
+from sparsegic.dependence.detection import FIRES, looks_related, merely_sorted, serial_statistic
+from sparsegic.dependence.related import require_kinship_fits
+from sparsegic.errors import InputError, unknown
+from sparsegic.models.settings import Settings
+from sparsegic.models.structures import select_structure
+from sparsegic.results.selection import Selection
+from sparsegic.structures.norms import Norm
+
+_NAMES = ("auto", "none", "time", "kinship")
+_MAX_ROUNDS = 5
+_SETTLED = 1.0  # a new correlation that gains less likelihood than this changes nothing
+
+
+class _Corrected(NamedTuple):
+    fit: Selection
+    correlation: Correlation
+    residuals: Floats
+
+
+def select_dependent(prepared: Prepared, settings: Settings, structure: str | Norm, dependence: Any) -> Selection:
+    if not _is(dependence, "auto"):
+        if (form := _named_form(prepared, dependence)) is None:
+            return select_structure(prepared, settings, structure)
+        if not _correctable(prepared, settings, structure):
+            raise InputError("for this family, dependent rows are corrected only for tables, by the default criterion")
+        return _described(_alternate(prepared, settings, structure, form, _null_residuals(prepared)), form, False)
+    plain = select_structure(prepared, settings, structure)
+    if not _testable(prepared) or not _correctable(prepared, settings, structure):
+        return plain
+    null, residuals = _null_residuals(prepared), _residuals(prepared, plain)
+    if plain.deviance <= prepared.problem.floor or (form := _suspected_form(prepared, null, residuals)) is None:
+        return plain
+    # Chance units absorb the dependence, so the estimate starts from the empty model wherever that shows it.
+    hidden = isinstance(form, Serial) and serial_statistic(null) < FIRES
+    corrected = _alternate(prepared, settings, structure, form, residuals if hidden else null)
+    return _described(corrected, form, True) if _is_better(prepared, corrected, plain, residuals, form) else plain
+
+
+def whiten_for_screening(prepared: Prepared, dependence: Any, linear: bool) -> tuple[Prepared, list[str]]:
+    """Whiten by the correlation of the residuals that a selection leaves. Only some screeners act on whitened rows."""
+    if _is(dependence, "auto"):
+        null = _null_residuals(prepared)
+        form = _suspected_form(prepared, null, null) if linear and _testable(prepared) else None
+    else:
+        form = _named_form(prepared, dependence)
+    if form is None:
+        return prepared, []
+    if not linear:
+        raise InputError("ranks and your own matrix A refer to the rows as they are, so they cannot take a dependence")
+    gaussian = prepared.problem.loss.family.quadratic
+    structure, settings = "rows" if len(prepared.problem.loss.y) > 1 else "sparse", Settings(Calibrated())
+    corrected = _alternate(prepared, settings, structure, form, _null_residuals(prepared))
+    if _is(dependence, "auto"):
+        plain = select_structure(prepared, settings, structure)
+        if not _is_better(prepared, corrected, plain, _residuals(prepared, plain), form):
+            return prepared, []
+    note = _note(corrected.correlation, _is(dependence, "auto"), True)
+    return prepared.whitened(corrected.correlation), [
+        note + ("" if gaussian else " Scores are for the working residuals.")
+    ]
+
+
+def _is(dependence: Any, name: str) -> bool:
+    return isinstance(dependence, str) and dependence == name
+
+
+def _testable(prepared: Prepared) -> bool:
+    problem = prepared.problem
+    merged = (problem.loss.frequency != 1).any()
+    return len(problem.groups) > 0 and not merged and problem.null.deviance > problem.floor
+
+
+def _correctable(prepared: Prepared, settings: Settings, structure: str | Norm) -> bool:
+    """Least squares is whitened. Other losses need price multipliers, which only the default criterion has."""
+    by_columns = len(prepared.schema.features.shape) == 1 and not isinstance(structure, Norm)
+    return prepared.problem.loss.family.quadratic or (by_columns and isinstance(settings.rule, Calibrated))
+
+
+def _named_form(prepared: Prepared, dependence: Any) -> Form | None:
+    if dependence is None or _is(dependence, "none"):
+        return None
+    if isinstance(dependence, str) and dependence not in _NAMES:
+        raise unknown("dependence", dependence, _NAMES)
+    if prepared.schema.features.sampled or (prepared.problem.loss.frequency != 1).any():
+        raise InputError("dependent rows cannot be combined with frequency, or with the entries of a matrix")
+    if isinstance(dependence, str):
+        return Serial() if dependence == "time" else _kinship_of(prepared)
+    used = prepared.used
+    if isinstance(dependence, Kinship) and dependence.n == len(used) and used.all():
+        return dependence
+    values = dependence.matrix() if isinstance(dependence, Kinship) else np.asarray(dependence)
+    if values.ndim < 2 or values.shape[1] == 1:
+        return Clusters(as_labels(as_vector(values, "dependence", len(used)), "dependence")[used])
+    if values.shape != (len(used), len(used)):
+        raise InputError(f"X has {len(used)} rows but the covariance or kinship matrix has the shape {values.shape}")
+    return Kinship(as_numbers(values, "dependence")[np.ix_(used, used)])
+
+
+def _kinship_of(prepared: Prepared) -> Kinship:
+    problem = prepared.problem
+    require_kinship_fits(problem.columns.n_rows)
+    return Kinship(problem.columns.row_gram(problem.groups.columns), "kinship estimated from X")
+
+
+def _suspected_form(prepared: Prepared, null: Floats, residuals: Floats) -> Form | None:
+    # Relatives are often listed together, so relatedness is tested first.
+    if looks_related(prepared.problem):
+        return _kinship_of(prepared)
+    serial = max(serial_statistic(null), serial_statistic(residuals)) > FIRES
+    return Serial() if serial and not merely_sorted(prepared.problem) else None
+
+
+def _alternate(
+    prepared: Prepared, settings: Settings, structure: str | Norm, form: Form, residuals: Floats
+) -> _Corrected:
+    correlation = form.fit(residuals)
+    for remaining in reversed(range(_MAX_ROUNDS)):
+        settings.report(f"rows: {correlation.description}")
+        if prepared.problem.loss.family.quadratic:
+            fit = select_structure(prepared.whitened(correlation), settings, structure)
+        else:
+            fit = select_structure(prepared, replace(settings, correlation=correlation), structure)
+        residuals = _residuals(prepared, fit)
+        better = form.fit(residuals)
+        if not remaining or correlation.misfit(residuals) - better.misfit(residuals) < _SETTLED:
+            break
+        correlation = better
+    return _Corrected(fit, correlation, residuals)
+
+
+def _is_better(prepared: Prepared, corrected: _Corrected, plain: Selection, residuals: Floats, form: Form) -> bool:
+    """Whether the corrected model beats the plain one on their joint likelihood, prices included."""
+    if not prepared.problem.loss.family.quadratic:
+        # With no joint likelihood, the plain model stands if it explains the dependence with at most one more unit.
+        dependent = form.fit(residuals).misfit(residuals) < _independent_misfit(residuals)
+        return dependent or plain.model.size > corrected.fit.model.size + 1
+    ours = corrected.correlation.misfit(corrected.residuals) + _penalty(corrected.fit)
+    return ours < _independent_misfit(residuals) + _penalty(plain)
+
+
+def _independent_misfit(residuals: Floats) -> float:
+    return float(residuals.shape[1] * np.log(residuals.var(axis=1) + 1e-300).sum())
+
+
+def _penalty(fit: Selection) -> float:
+    """At the default prices, since a lenient criterion's chance units would otherwise hide the dependence."""
+    pricing = fit.pricing if isinstance(fit.rule, Calibrated) else fit.pricing.with_criterion(Calibrated())
+    value = pricing.value(fit.deviance, fit.model.numbers, [unit.size for unit in fit.units], fit.model.rank)
+    return value - pricing.misfit(fit.deviance)
+
+
+def _null_residuals(prepared: Prepared) -> Floats:
+    null = prepared.problem.null
+    return null.residual / np.sqrt(np.maximum(null.curvature, 1e-300))
+
+
+def _residuals(prepared: Prepared, fit: Selection) -> Floats:
+    """Pearson residuals on the rows as they are."""
+    problem, model = prepared.problem, fit.model
+    own = model.columns < problem.columns.n_columns
+    eta = model.coef[:, own] @ problem.columns.design.read(model.columns[own]) + model.intercept[:, None]
+    if problem.covariates is not None:
+        eta += model.coef[:, ~own] @ problem.covariates.design.read(np.arange(problem.covariates.n_columns))
+    if model.factors is not None:
+        eta += problem.columns.design.combine(np.arange(problem.columns.n_columns), fit.coef.reshape(1, -1))
+    local = problem.loss.at(eta)
+    return local.residual / np.sqrt(np.maximum(local.curvature, 1e-300))
+
+
+def _described(corrected: _Corrected, form: Form, detected: bool) -> Selection:
+    fit = corrected.fit
+    note = _note(corrected.correlation, detected, fit.schema.response.family.quadratic)
+    return replace(fit, dependence=form.name, findings=[*fit.findings, note])
+
+
+def _note(correlation: Correlation, detected: bool, whitened: bool) -> str:
+    action = "The rows were whitened for" if whitened else "Prices were raised for"
+    if detected:
+        return f"The rows are not independent. {action} {correlation.description}. Use dependence 'none' to stop this."
+    return f"{action} {correlation.description}."
