@@ -22,15 +22,29 @@ def serial_statistic(residuals: Floats) -> float:
     return float(np.sqrt(n) * np.mean(products / (squares + 1e-300))) if n >= _MIN_ROWS else 0.0
 
 
-def merely_sorted(problem: Problem) -> bool:
+def looks_serial(problem: Problem, *residuals: Floats) -> bool:
+    """Whether some of these residuals are serially correlated, other than by sorting or by repeated rows."""
+    if max(map(serial_statistic, residuals)) < FIRES:
+        return False
+    values = np.vstack([problem.loss.y, problem.columns.gather(_spread_columns(problem))])
+    new = np.r_[True, (values[:, 1:] != values[:, :-1]).any(axis=0)]
+    return max(serial_statistic(r[:, new]) for r in residuals) > FIRES and not _merely_sorted(problem)
+
+
+def in_order(values: Floats) -> bool:
+    """Whether the values mostly move one way, or hardly ever change, as after sorting within blocks."""
+    steps = np.diff(values)
+    rises, falls = int(np.count_nonzero(steps > 0)), int(np.count_nonzero(steps < 0))
+    return rises + falls > 0 and (max(rises, falls) >= 0.8 * (rises + falls) or rises + falls < len(values) / 20)
+
+
+def _merely_sorted(problem: Problem) -> bool:
     """Whether the rows are ordered by a response, perhaps within blocks, and X shows no order beyond that.
 
     A trending series also rises throughout, but its predictors stay serially correlated given the response.
     """
     for y in problem.loss.y:
-        steps = np.diff(y)
-        rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-        if rises + falls > 0 and max(rises, falls) >= 0.8 * (rises + falls):
+        if in_order(y):
             rank = np.unique(y, return_inverse=True)[1] / len(y)
             trend = np.array([np.ones(len(y)), y - y.mean(), rank, rank**2, rank**3])
             basis = orthonormalizer(trend @ trend.T) @ trend

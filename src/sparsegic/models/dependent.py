@@ -10,7 +10,7 @@ from sparsegic.criteria import Calibrated
 from sparsegic.data.prepare import Prepared
 from sparsegic.data.vectors import as_labels, as_numbers, as_vector
 from sparsegic.dependence import Clusters, Correlation, Form, Kinship, Serial
-from sparsegic.dependence.detection import FIRES, looks_related, merely_sorted, serial_statistic
+from sparsegic.dependence.detection import FIRES, in_order, looks_related, looks_serial, serial_statistic
 from sparsegic.dependence.related import require_kinship_fits
 from sparsegic.errors import InputError, unknown
 from sparsegic.models.settings import Settings
@@ -20,6 +20,7 @@ from sparsegic.structures.norms import Norm
 
 _NAMES = ("auto", "none", "time", "kinship")
 _MAX_ROUNDS = 5
+_NEAREST = 3
 _SETTLED = 1.0  # a new correlation that gains less likelihood than this changes nothing
 
 
@@ -118,13 +119,22 @@ def _suspected_form(prepared: Prepared, null: Floats, residuals: Floats) -> Form
     # Relatives are often listed together, so relatedness is tested first.
     if looks_related(prepared.problem):
         return _kinship_of(prepared)
-    serial = max(serial_statistic(null), serial_statistic(residuals)) > FIRES
-    return Serial() if serial and not merely_sorted(prepared.problem) else None
+    return Serial() if looks_serial(prepared.problem, null, residuals) else None
 
 
 def _alternate(
     prepared: Prepared, settings: Settings, structure: str | Norm, form: Form, residuals: Floats
 ) -> _Corrected:
+    first = _settle(prepared, settings, structure, form, residuals)
+    if not isinstance(form, Serial) or not prepared.problem.loss.family.quadratic:
+        return first
+    # Missed effects look like noise, and then stay missed. A start that includes the nearest misses can escape that.
+    larger = max((c for c in first.fit.candidates if c.size <= first.fit.model.size + _NEAREST), key=lambda c: c.size)
+    second = _settle(prepared, settings, structure, form, _residuals(prepared, replace(first.fit, model=larger)))
+    return min(first, second, key=_joint_value)
+
+
+def _settle(prepared: Prepared, settings: Settings, structure: str | Norm, form: Form, residuals: Floats) -> _Corrected:
     correlation = form.fit(residuals)
     for remaining in reversed(range(_MAX_ROUNDS)):
         settings.report(f"rows: {correlation.description}")
@@ -143,11 +153,15 @@ def _alternate(
 def _is_better(prepared: Prepared, corrected: _Corrected, plain: Selection, residuals: Floats, form: Form) -> bool:
     """Whether the corrected model beats the plain one on their joint likelihood, prices included."""
     if not prepared.problem.loss.family.quadratic:
-        # With no joint likelihood, the plain model stands if it explains the dependence with at most one more unit.
-        dependent = form.fit(residuals).misfit(residuals) < _independent_misfit(residuals)
-        return dependent or plain.model.size > corrected.fit.model.size + 1
-    ours = corrected.correlation.misfit(corrected.residuals) + _penalty(corrected.fit)
-    return ours < _independent_misfit(residuals) + _penalty(plain)
+        # There is no joint likelihood. A table sorted by a true predictor is judged by the model that has it.
+        by_predictor = any(map(in_order, prepared.problem.columns.gather(plain.support)))
+        left = residuals if by_predictor else corrected.residuals
+        return form.fit(left).misfit(left) < _independent_misfit(left)
+    return _joint_value(corrected) < _independent_misfit(residuals) + _penalty(plain)
+
+
+def _joint_value(corrected: _Corrected) -> float:
+    return corrected.correlation.misfit(corrected.residuals) + _penalty(corrected.fit)
 
 
 def _independent_misfit(residuals: Floats) -> float:
