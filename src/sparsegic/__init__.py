@@ -10,6 +10,10 @@ from sparsegic._version import __version__
 
 if TYPE_CHECKING:
     from sparsegic import diagnostics as diagnostics
+    from sparsegic.api.evidence import associations as associations
+    from sparsegic.api.evidence import cross_validate as cross_validate
+    from sparsegic.api.evidence import split_inference as split_inference
+    from sparsegic.api.evidence import stability as stability
     from sparsegic.api.path import path as path
     from sparsegic.api.screen import screen as screen
     from sparsegic.api.select import select as select
@@ -27,6 +31,7 @@ if TYPE_CHECKING:
     from sparsegic.results.path import Path as Path
     from sparsegic.results.screening import Screening as Screening
     from sparsegic.results.selection import Selection as Selection
+    from sparsegic.results.storage import load as load
     from sparsegic.simulation import simulate as simulate
     from sparsegic.structures.norms import Component as Component
     from sparsegic.structures.norms import Norm as Norm
@@ -39,6 +44,8 @@ _HOMES = {
     "data.entries": ["Entries"],
     "data.lags": ["lags"],
     "dependence": ["Kinship"],
+    "api.evidence": ["associations", "cross_validate", "split_inference", "stability"],
+    "results.storage": ["load"],
     "losses": ["Family"],
     "structures.norms": ["Component", "Norm"],
     "errors": ["InputError"],

@@ -12,8 +12,8 @@ from sparsegic._arrays import Array, Bools, Floats
 from sparsegic.api.screen import screen
 from sparsegic.api.select import select
 from sparsegic.criteria import CriterionLike
+from sparsegic.data.encoding import Table
 from sparsegic.data.entries import Entries
-from sparsegic.data.features import NamedArray
 from sparsegic.errors import InputError
 from sparsegic.losses import Family
 from sparsegic.structures.norms import Norm
@@ -32,7 +32,7 @@ class _ColumnSelector(SelectorMixin, BaseEstimator):
         # The first pass over X finds non-finite values, so no second one is spent on them here.
         X, y = validate_data(self, X, y, ensure_all_finite=False, ensure_min_samples=2, allow_nd=True, **checks)
         names = getattr(self, "feature_names_in_", None)
-        return (X if names is None else NamedArray(X, names.tolist())), y
+        return (X if names is None else Table(X, names.tolist())), y
 
     def _get_support_mask(self) -> Bools:
         check_is_fitted(self)

@@ -1,5 +1,7 @@
+import gc
 import json
 import multiprocessing
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -64,6 +66,16 @@ def test_bad_options_are_named(options, message):
     data = clear_problem()
     with pytest.raises(sg.InputError, match=message):
         sg.select(data.X, data.y, **options)
+
+
+def test_a_result_does_not_keep_the_data_alive():
+    data = clear_problem()
+    X = data.X.copy()
+    fit, reference = sg.select(X, data.y), weakref.ref(X)
+    del X
+    gc.collect()
+    assert reference() is None
+    assert np.isfinite(fit.predict(data.X, averaged=True)).all()
 
 
 def wide_support(seed):

@@ -32,6 +32,8 @@ def screen(
     sample_weight: Any = None,
     frequency: Any = None,
     offset: Any = None,
+    transform: str | None = None,
+    min_expression: float | None = None,
     dependence: Any = "auto",
     ridge: float | None = None,
 ) -> Screening:
@@ -62,6 +64,8 @@ def screen(
         sample_weight=sample_weight,
         frequency=frequency,
         offset=offset,
+        transform=transform,
+        min_expression=min_expression,
     )
     prepared, notes = whiten_for_screening(prepared, dependence, isinstance(method, str) and method != "spearman")
     problem, features, units = prepared.problem, prepared.schema.features, prepared.problem.groups
@@ -83,4 +87,11 @@ def screen(
     spread[units.columns] = scores.T
     labels = None if units.labels is None else [str(label) for label in units.labels[best]]
     name = method if isinstance(method, str) else "linear"
-    return Screening(name, spread if len(scores) > 1 else spread[:, 0], units.columns_of(best), labels, features, notes)
+    return Screening(
+        name,
+        spread if len(scores) > 1 else spread[:, 0],
+        units.columns_of(best),
+        labels,
+        features,
+        prepared.notes + notes,
+    )

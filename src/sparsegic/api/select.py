@@ -1,11 +1,12 @@
 """`select`: the main job."""
 
-import sys
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from sparsegic._progress import reporting
 from sparsegic._threads import own_threads
 from sparsegic.api.options import penalty_values, whole_number
 from sparsegic.criteria import CriterionLike, as_criterion
@@ -34,6 +35,8 @@ def select(
     sample_weight: Any = None,
     frequency: Any = None,
     offset: Any = None,
+    transform: str | None = None,
+    min_expression: float | None = None,
     dependence: Any = "auto",
     error_rate: float | None = None,
     criterion: CriterionLike = "default",
@@ -59,6 +62,8 @@ def select(
         sample_weight: Relative precisions. Their scale does not matter, and a zero removes the row.
         frequency: How many identical observations each row stands for.
         offset: A known term of the linear predictor.
+        transform: "log" for log2(1 + x), or "log-cpm" for that of counts per million. Kept columns stay as they are.
+        min_expression: Leave out columns that reach this (per million, with "log-cpm") in under a tenth of rows.
         dependence: "time" for rows in time order, a cluster label for each row, an n × n covariance or kinship matrix,
             "kinship" to estimate one from X, or "none". By default the rows are tested for time order and, if X
             holds allele counts, for relatedness.
@@ -72,7 +77,7 @@ def select(
             any column.
         lambdas: For search="path", the values of λ to use.
         threshold: For search="path", the ξ that a unit's standardized norm must exceed; by default each is tried.
-        progress: True to report to standard error, or a function that takes each message.
+        progress: True to show progress on standard error, or a function that takes each message.
     """
     first_screen = None if isinstance(screen, str) and screen == "auto" else screener(screen)
     _check_search(search, first_screen is not None, lambdas, threshold)
@@ -84,7 +89,6 @@ def select(
         screen=first_screen,
         lambdas=None if lambdas is None else np.sort(penalty_values(lambdas))[::-1],
         threshold=threshold,
-        report=_reporter(progress),
     )
     prepared = prepare(
         X,
@@ -96,8 +100,12 @@ def select(
         sample_weight=sample_weight,
         frequency=frequency,
         offset=offset,
+        transform=transform,
+        min_expression=min_expression,
     )
-    return select_dependent(prepared, settings, structure, dependence)
+    with reporting(progress, "selecting") as report:
+        fit = select_dependent(prepared, replace(settings, report=report), structure, dependence)
+    return replace(fit, findings=[*fit.findings, *prepared.notes])
 
 
 def _check_search(search: str, screened: bool, lambdas: Any, threshold: float | None) -> None:
@@ -109,9 +117,3 @@ def _check_search(search: str, screened: bool, lambdas: Any, threshold: float | 
         raise InputError(f"search={search!r} uses every column, so it takes no screener")
     if threshold is not None and not threshold >= 0:
         raise InputError(f"threshold must be zero or positive, not {threshold}")
-
-
-def _reporter(progress: bool | Callable[[str], None]) -> Callable[[str], None]:
-    if callable(progress):
-        return progress
-    return lambda message: print(message, file=sys.stderr) if progress else None

@@ -3,8 +3,21 @@
 import sys
 from collections.abc import Sequence
 
-from sparsegic.cli.commands import app
+import typer
+
+from sparsegic.cli import demo, diagnose, predict, screen, select
+from sparsegic.cli.options import spliced
 from sparsegic.errors import InputError
+
+app = typer.Typer(
+    help="Which of my many variables, groups or matrix directions really matter?",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (select.select, screen.screen, predict.predict, diagnose.diagnose, demo.demo):
+    app.command()(spliced(command))
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -1,6 +1,6 @@
 """Text cells that should be numbers."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 
 import polars as pl
 
@@ -14,19 +14,10 @@ _TRUTH = {"true": "1", "false": "0"}
 _NUMBER_LIKE = r"^[^\w]*[-+]?[\d.,' \u{a0}\u{202f}]*\d[^\w]*$"
 
 
-def parse_columns(
-    frame: pl.DataFrame, verbatim: Collection[str], locate: Callable[[int], str], decimal_comma: bool = False
-) -> pl.DataFrame:
-    """Parse each text column that is not to stay `verbatim`."""
-    if pl.String not in frame.dtypes:
-        return frame
-    columns = frame.get_columns()
-    return pl.DataFrame(
-        [
-            parse_cells(c, locate, decimal_comma) if c.dtype == pl.String and c.name not in verbatim else c
-            for c in columns
-        ]
-    )
+def trimmed(cells: pl.Series) -> pl.Series:
+    """Text without surrounding spaces, with null for a missing value."""
+    text = cells.str.strip_chars()
+    return text.set(text.is_in(MISSING).fill_null(False), None)
 
 
 def parse_cells(cells: pl.Series, locate: Callable[[int], str], decimal_comma: bool = False) -> pl.Series:
@@ -36,8 +27,7 @@ def parse_cells(cells: pl.Series, locate: Callable[[int], str], decimal_comma: b
     """
     if not decimal_comma and (numbers := cells.cast(pl.Float64, strict=False)).null_count() == cells.null_count():
         return numbers
-    text = cells.str.strip_chars()
-    text = text.set(text.is_in(MISSING).fill_null(False), None)
+    text = trimmed(cells)
     lower = text.str.to_lowercase()
     if lower.drop_nulls().is_in(list(_TRUTH)).all():
         return lower.replace(_TRUTH).cast(pl.Float64)
@@ -51,6 +41,6 @@ def parse_cells(cells: pl.Series, locate: Callable[[int], str], decimal_comma: b
     if len(stray := (present & numbers.is_null()).arg_true()):
         raise InputError(
             f"{locate(stray[0])}, column {cells.name!r}: {text[stray[0]]!r} is not a plain number, "
-            "though the column is one of numbers"
+            "though the column is one of numbers; correct it, or declare the column categorical"
         )
     return numbers

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sparsegic.data.features import as_frame, read_features
+from sparsegic.data.features import read_table
+from sparsegic.data.frames import as_frame
 from sparsegic.errors import InputError
 
 
@@ -19,12 +20,13 @@ class Lagged(NamedTuple):
 def lags(X: Any, lags: int | Iterable[int]) -> Lagged:
     """Lags 1 to `lags`, or the listed ones (0 is the present), of each column of a frame or array in time order."""
     steps = sorted(set(lags)) if isinstance(lags, Iterable) else list(range(1, lags + 1))
-    design, features = read_features(X)
-    if not steps or not 0 <= steps[0] <= steps[-1] < design.shape[0] - 1 or len(features.shape) > 1:
-        raise InputError(f"lags must be from 0 to {design.shape[0] - 2}, and X must be a table")
-    everything, first = np.arange(features.count), steps[-1]
-    values, names = design.read(everything), features.names_of(everything)
-    lagged = np.stack([values[:, first - step : design.shape[0] - step] for step in steps], axis=1)
+    table = read_table(X)
+    n = len(table.values)
+    if not steps or not 0 <= steps[0] <= steps[-1] < n - 1 or table.values.ndim > 2 or table.text:
+        raise InputError(f"lags must be from 0 to {n - 2}, and X must be a table of numbers")
+    values, first = table.values.T, steps[-1]
+    names = table.names or [f"x{j}" for j in range(len(values))]
+    lagged = np.stack([values[:, first - step : n - step] for step in steps], axis=1)
     result: Any = lagged.reshape(-1, lagged.shape[2]).T
     if (frame := as_frame(X)) is not None:
         import narwhals

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from sparsegic._arrays import Array, Bools, Floats
+from sparsegic.data.encoding import Table
 from sparsegic.data.entries import Entries
-from sparsegic.data.features import as_table, read_features
-from sparsegic.data.response import read_response
+from sparsegic.data.features import Encoded, as_table, count_rows, read_features, read_table
+from sparsegic.data.response import missing_responses, read_response
 from sparsegic.data.schema import Schema
 from sparsegic.data.vectors import row_vector, row_weights
 from sparsegic.dependence import Correlation
@@ -28,6 +29,8 @@ class Prepared:
     source: Design | Entries
     used: Bools
     standardize: bool
+    encoded: Encoded
+    notes: list[str]
 
     def grouped_by(self, labels: Array) -> "Prepared":
         problem = self.problem
@@ -104,13 +107,22 @@ def prepare(
     sample_weight: Any = None,
     frequency: Any = None,
     offset: Any = None,
+    transform: str | None = None,
+    min_expression: float | None = None,
     standardize: bool = True,
 ) -> Prepared:
-    design, features = read_features(X)
-    n_rows = design.shape[0]
+    X = X if isinstance(X, Encoded | Entries) else read_table(X)
+    n_rows = count_rows(X)
     precision, counts = row_weights(sample_weight, "sample_weight", n_rows), row_weights(frequency, "frequency", n_rows)
-    used = _rows_in_use(precision, counts)
-    response, values = read_response(y, family, used)
+    gaps_allowed = (
+        X.fills_gaps if isinstance(X, Table) else isinstance(X, Encoded) and X.features.encoding.means is not None
+    )
+    unanswered = missing_responses(y, n_rows) & gaps_allowed
+    used = _rows_in_use(precision * ~unanswered, counts)
+    encoded = design, features, notes = read_features(X, used, keep, transform, min_expression)
+    if unanswered.any():
+        notes = [f"{np.count_nonzero(unanswered):,} rows with no response were dropped.", *notes]
+    response, values = read_response(y, family, used, unanswered)
     if len(values) > 1 and len(features.shape) > 1:
         raise InputError("several responses need an X with rows and columns only")
     if len(features.shape) > 1 and (groups is not None or keep is not None):
@@ -124,18 +136,24 @@ def prepare(
 
     extra, extra_features = None, None
     if covariates is not None:
-        extra_design, extra_features = read_features(as_table(covariates))
-        if extra_design.shape[0] != n_rows:
-            raise InputError(f"X has {n_rows} rows but covariates has {extra_design.shape[0]}")
+        table = read_table(as_table(covariates))
+        if count_rows(table) != n_rows or table.values.ndim > 2:
+            raise InputError(f"X has {n_rows} rows but covariates has the shape {table.values.shape}")
+        extra_design, extra_features, extra_notes = read_features(table, used, range(table.values.shape[1]))
+        notes = [*notes, *(f"Covariates: {note}" for note in extra_notes)]
         extra_features = replace(extra_features, prefix="covariate")
         extra = standardized(extra_design, extra_features.names_of(np.arange(extra_features.count)), True)
     labels, kept = features.group_labels(groups), features.locate(keep)
-    columns = standardized(design, features.names, standardize)
+    columns = standardized(
+        design,
+        features.names if features.width == features.count else features.names_of(np.arange(features.count)),
+        standardize,
+    )
     candidate = columns.varies.copy()
     candidate[kept] = False
     problem = Problem(columns, Groups.from_labels(labels, candidate), loss, kept, extra)
-    schema = Schema(features, response, extra_features, kept, groups is not None, bool(offsets.any()))
-    return Prepared(problem, schema, X if isinstance(X, Entries) else design, used, standardize)
+    schema = Schema(features, response, extra_features, kept, labels is not None, bool(offsets.any()))
+    return Prepared(problem, schema, X if isinstance(X, Entries) else design, used, standardize, encoded, notes)
 
 
 def _rows_in_use(precision: Floats, counts: Floats) -> Bools:
@@ -143,7 +161,7 @@ def _rows_in_use(precision: Floats, counts: Floats) -> Bools:
         raise InputError(f"frequency counts rows, but is fractional at row {fractional[0]}; use sample_weight")
     used = (precision > 0) & (counts > 0)
     if not used.any():
-        raise InputError("all weights are zero")
+        raise InputError("all weights are zero, or no row has a response")
     if counts[used].sum() < 2:
         raise InputError("there are too few rows: 1 sample")
     return used

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sparsegic._arrays import Array, Bools, Floats
-from sparsegic.data.vectors import as_labels, as_numbers, as_vector
+from sparsegic.data.vectors import as_labels, as_numbers, as_vector, is_missing
 from sparsegic.errors import InputError, unknown
 from sparsegic.losses import FAMILIES, Binomial, Family
 
@@ -25,15 +25,23 @@ class Response:
         return self.family.mean(eta[0] if self.names is None else eta.T)
 
 
-def read_response(y: Any, family: str | Family | None, used: Bools) -> tuple[Response, Floats]:
+def missing_responses(y: Any, n_rows: int) -> Bools:
+    values = np.asarray(y)
+    if values.ndim == 0 or len(values) != n_rows:
+        raise InputError(f"X has {n_rows} rows but y has {len(np.atleast_1d(values))} values")
+    return is_missing(values).reshape(n_rows, -1).sum(axis=1) > 0
+
+
+def read_response(y: Any, family: str | Family | None, used: Bools, dropped: Bools) -> tuple[Response, Floats]:
     """Choose the family if none is given, and code y as numbers with a row a response. Only `used` rows count."""
     if isinstance(family, str):
         if family.lower() not in FAMILIES:
             raise unknown("family", family, FAMILIES)
         family = FAMILIES[family.lower()]
-    if len(shape := np.asarray(y).shape) == 2 and shape[1] > 1:
-        return _read_several(y, family or FAMILIES["gaussian"], len(used))
-    values = as_labels(as_vector(y, "y", len(used)), "y")
+    values = np.asarray(y)[np.where(dropped, used.argmax(), np.arange(len(used)))]  # a placeholder for dropped rows
+    if values.ndim == 2 and values.shape[1] > 1:
+        return _read_several(values, getattr(y, "columns", None), family or FAMILIES["gaussian"])
+    values = as_labels(as_vector(values, "y", len(used)), "y")
     numeric = values.dtype.kind in "iuf"
     if numeric:
         as_numbers(values, "y")
@@ -52,11 +60,9 @@ def read_response(y: Any, family: str | Family | None, used: Bools) -> tuple[Res
     return Response(family), numbers[None]
 
 
-def _read_several(y: Any, family: Family, n_rows: int) -> tuple[Response, Floats]:
+def _read_several(y: Array, columns: Any, family: Family) -> tuple[Response, Floats]:
     if not family.quadratic:
         raise InputError(f"several responses must be Gaussian; fit {family.name} ones one at a time")
-    values = as_numbers(np.asarray(y), "y")
-    if len(values) != n_rows:
-        raise InputError(f"X has {n_rows} rows but y has {len(values)}")
-    names = [str(name) for name in y.columns] if hasattr(y, "columns") else [f"y{j}" for j in range(values.shape[1])]
+    values = as_numbers(y, "y")
+    names = [f"y{j}" for j in range(values.shape[1])] if columns is None else [str(name) for name in columns]
     return Response(family, names=names), np.ascontiguousarray(values.T)

@@ -22,11 +22,11 @@ class Schema:
     grouped: bool
     uses_offset: bool
 
-    def names_of(self, columns: Ints) -> list[str]:
+    def names_of(self, columns: Ints, levels: bool = False) -> list[str]:
         """For columns among which the covariates come last."""
         own = columns < self.features.count
-        extra = [] if self.covariates is None else self.covariates.names_of(columns[~own] - self.features.count)
-        return self.features.names_of(columns[own]) + extra
+        extra = [] if self.covariates is None else self.covariates.names_of(columns[~own] - self.features.count, levels)
+        return self.features.names_of(columns[own], levels) + extra
 
     def read(self, X: Any, covariates: Any, columns: Ints) -> Floats:
         """These columns of new data, a row a column."""

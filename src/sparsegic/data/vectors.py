@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from sparsegic._arrays import Array, Floats
+from sparsegic._arrays import Array, Bools, Floats
 from sparsegic.errors import InputError
 
 
@@ -52,19 +52,17 @@ def row_weights(values: Any, name: str, n_rows: int) -> Floats:
     return weights
 
 
-def first_missing(labels: Array) -> int | None:
-    """The first position that holds None, NaN or pandas' NA."""
-    if labels.dtype.kind == "f":
-        return next(iter(np.flatnonzero(np.isnan(labels)).tolist()), None)
-    if labels.dtype.kind == "O":
-        return next((i for i, label in enumerate(labels) if label is None or str(label != label) != "False"), None)
-    return None
+def is_missing(values: Array) -> Bools:
+    """Where an array holds None, NaN or pandas' NA."""
+    if values.dtype.kind == "O":
+        return np.array([v is None or str(v != v) != "False" for v in values.ravel()], bool).reshape(values.shape)
+    return np.isnan(values) if values.dtype.kind == "f" else np.zeros(values.shape, bool)
 
 
 def as_labels(labels: Array, name: str, position: str = "row") -> Array:
     """Labels that can be sorted, with none missing."""
-    if (missing := first_missing(labels)) is not None:
-        raise InputError(f"{name} has a missing value (NaN) at {position} {missing}")
+    if len(missing := np.flatnonzero(is_missing(labels))):
+        raise InputError(f"{name} has a missing value (NaN) at {position} {missing[0]}")
     if labels.dtype.kind == "O":
         return np.array(labels.tolist())
     return labels

@@ -8,6 +8,7 @@ from sparsegic.solvers import Problem
 
 FIRES = 2.5
 """The z statistic of a residual test at which a correction is tried."""
+_FADING = 0.8 ** np.arange(8)
 _MIN_ROWS = 20
 _SAMPLED_COLUMNS = 48
 _MIN_MARKERS = 100
@@ -15,11 +16,17 @@ _CHI2_MEDIAN = 0.4549
 
 
 def serial_statistic(residuals: Floats) -> float:
-    """The z statistic of the correlation between neighbouring rows, averaged over responses."""
+    """The larger z statistic of the correlation between neighbours, and of its fading sum over the next few lags.
+
+    The second notices a weak but slow drift. Both are averaged over responses.
+    """
     residuals = residuals - residuals.mean(axis=1, keepdims=True)
     squares, n = np.einsum("ij,ij->i", residuals, residuals), residuals.shape[1]
-    products = np.einsum("ij,ij->i", residuals[:, 1:], residuals[:, :-1])
-    return float(np.sqrt(n) * np.mean(products / (squares + 1e-300))) if n >= _MIN_ROWS else 0.0
+    if n < _MIN_ROWS:
+        return 0.0
+    scaled = residuals / np.sqrt(squares[:, None] * len(squares) + 1e-300)
+    z = np.sqrt(n) * np.array([np.vdot(scaled[:, lag:], scaled[:, :-lag]) for lag in range(1, len(_FADING) + 1)])
+    return float(max(z[0], _FADING @ z / np.linalg.norm(_FADING)))
 
 
 def looks_serial(problem: Problem, *residuals: Floats) -> bool:

@@ -33,11 +33,11 @@ def diagnose(
 
     The support is by default the one selected for y, and s is by default its size, or else 3.
     """
-    design, features = read_features(X)
+    design, features, _ = read_features(X)
     fit = None if y is None else select(X, y, family=family, groups=groups, keep=keep)
     variance = None
     if fit is not None:
-        noise = np.mean(np.square(np.asarray(y).squeeze() - fit.predict(X))) if fit.classes is None else 0.25
+        noise = np.nanmean(np.square(np.asarray(y).squeeze() - fit.predict(X))) if fit.classes is None else 0.25
         variance = max(float(noise), 1e-300)
     constants, n = Theory(variance=variance), design.shape[0]
     if len(features.shape) > 1 or (fit is not None and fit.coef.ndim > 1):

@@ -10,26 +10,24 @@ from sparsegic.data.entries import Entries
 from sparsegic.errors import InputError, unknown
 
 
-def read_arrays(path: Path, target: str, keep: list[str], vectors: dict[str, str]) -> tuple[Any, Any, dict[str, Any]]:
-    """X, y and further arguments. Each name is an array of the archive, or else a .npy file."""
-    archive = _load(path)
+class Archive:
+    """The arrays of one file. Other names may be those of .npy files."""
 
-    def array(name: str) -> Any:
-        if name in archive:
-            return archive[name]
-        if name.lower().endswith(".npy"):
-            return _load(Path(name))["X"]
-        raise unknown("array", name, archive)
+    def __init__(self, path: Path) -> None:
+        self.arrays = _load(path)
 
-    if "X" not in archive and {"rows", "columns"} <= set(archive):
-        X = Entries(archive["rows"], archive["columns"], archive.get("shape"))
-    else:
-        X = array("X")
-    arguments = {keyword: array(name) for keyword, name in vectors.items()}
-    beside = [name for name in keep if name in archive or name.lower().endswith(".npy")]
-    if beside:
-        arguments["covariates"] = np.column_stack([array(name) for name in beside])
-    return X, array(target), arguments | {"keep": [name for name in keep if name not in beside] or None}
+    def __contains__(self, name: str) -> bool:
+        return name in self.arrays or name.lower().endswith(".npy")
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self:
+            raise unknown("array", name, self.arrays)
+        return self.arrays[name] if name in self.arrays else _load(Path(name))["X"]
+
+    def predictors(self) -> Any:
+        if "X" not in self and {"rows", "columns"} <= set(self.arrays):
+            return Entries(self["rows"], self["columns"], self.arrays.get("shape"))
+        return self["X"]
 
 
 def _load(path: Path) -> dict[str, Any]:

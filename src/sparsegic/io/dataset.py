@@ -1,59 +1,173 @@
-"""From a table file to X, y and the vectors that go with them."""
+"""From the files that a user names to X, y and what goes with them."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from fnmatch import filter as matching
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
+from sparsegic._arrays import Ints
 from sparsegic.errors import InputError, unknown
-from sparsegic.io.arrays import read_arrays
-from sparsegic.io.delimited import read_delimited
-from sparsegic.io.header import UNNAMED
+from sparsegic.io.arrays import Archive
+from sparsegic.io.formats import format_of, read_anndata, read_sheet
+from sparsegic.io.samples import distinct_ids, match_ids, satisfies, transposed
+from sparsegic.io.sheet import Sheet
 
 
 @dataclass(frozen=True)
+class Files:
+    data: Path
+    samples: Path | None = None
+    transpose: bool = False
+    id: str | None = None
+    sample_id: str | None = None
+    by_position: bool = False
+    drop: Sequence[str] = ()
+    where: Sequence[str] = ()
+    decimal: str | None = None
+    sheet: str | None = None
+    format: str | None = None
+
+
+@dataclass
 class Dataset:
-    X: Any
-    y: Any
-    arguments: dict[str, Any] = field(default_factory=dict)
-    """Keyword arguments for `select` or `screen`."""
+    """The joined and filtered rows. Columns of the second table are used only when asked for by name."""
+
+    files: Files
+    as_text: Collection[str] = ()
+    """Columns whose spelling matters, such as labels."""
+    notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        files = self.files
+        self.kind, self.samples = format_of(files.data, files.format), None
+        self.archive = Archive(files.data) if self.kind == "numpy" else None
+        self.table: Sheet | None = None
+        self.id_column: str | None = None
+        self.candidates: list[str] = []
+        if files.samples is not None:
+            self.samples = read_sheet(
+                files.samples, [0, *self.as_text, files.sample_id or files.id or 0], files.decimal
+            )
+        if self.archive is None:
+            self._read_table()
+        elif files.drop or files.id:
+            raise InputError("an array has no column names, so --drop and --id do not apply")
+        n_rows = len(self.array() if self.table is None else self.table.frame)
+        self.rows, self.sample_rows = self._join(n_rows)
+        self.complete = len(self.rows) == n_rows
+        for condition in files.where:
+            met = satisfies(condition, self.column)
+            if not met.any():
+                raise InputError(f"no row meets the condition {condition!r}")
+            self.notes.append(f"{np.count_nonzero(met):,} of {len(met):,} rows met the condition {condition}.")
+            self.rows, self.sample_rows, self.complete = self.rows[met], self.sample_rows[met], False
+
+    def array(self) -> Any:
+        assert self.archive is not None
+        X = self.archive.predictors()
+        return X.T if self.files.transpose and isinstance(X, np.ndarray) else X
+
+    def ids(self) -> list[str] | None:
+        return (
+            None
+            if self.table is None or self.id_column is None
+            else self.table.text(self.id_column)[self.rows].to_list()
+        )
+
+    def has(self, name: str) -> bool:
+        return any(sheet and name in sheet.names for sheet in (self.table, self.samples)) or name in (
+            self.archive or ()
+        )
+
+    def expand(self, pattern: str) -> list[str]:
+        """The column of this name, or else those that it matches as a pattern."""
+        if not (found := [pattern] if self.has(pattern) else matching(self._known(), pattern)):
+            raise unknown("column", pattern, self._known())
+        return list(dict.fromkeys(found))
+
+    def column(self, name: str, categorical: bool = False) -> Any:
+        """From the second table if it is there, and otherwise from the first."""
+        for sheet, rows in ((self.samples, self.sample_rows), (self.table, self.rows)):
+            if sheet is not None and name in sheet.names:
+                return sheet.columns([name], [name] if categorical else [])[0][rows]
+        if self.archive is not None and name in self.archive:
+            values = self.archive[name] if self.complete else self.archive[name][self.rows]
+            return pl.Series(name, values) if values.ndim == 1 else values
+        if self.kind == "svmlight" and name.isdigit():  # the format leaves zeros out
+            return pl.Series(name, np.zeros(len(self.rows)))
+        raise unknown("column", name, self._known())
+
+    def _known(self) -> list[str]:
+        return [
+            *(name for sheet in (self.table, self.samples) if sheet for name in sheet.names),
+            *(self.archive.arrays if self.archive else ()),
+        ]
+
+    def frame(
+        self, names: Sequence[str], categorical: Collection[str] = (), named: Collection[str] = ()
+    ) -> pl.DataFrame:
+        """Columns of the first table, except that those it lacks or that were `named` go by `column`."""
+        own = [name for name in names if self.table is not None and name in self.table.names and name not in named]
+        frame = pl.DataFrame(self.table.columns(own, categorical) if self.table else [])
+        frame = frame if self.complete or not own else frame[self.rows]
+        if len(own) == len(names):
+            return frame
+        columns = dict(zip(own, frame.get_columns(), strict=True))
+        return pl.DataFrame([columns[n] if n in columns else self.column(n, n in categorical) for n in names])
+
+    def _read_table(self) -> None:
+        files = self.files
+        if self.kind == "h5ad":
+            table, annotations = read_anndata(files.data)
+            self.samples = self.samples or annotations
+        else:
+            table = read_sheet(files.data, [0, *self.as_text, files.id or 0], files.decimal, files.sheet, self.kind)
+        self.id_column = table.id_column(files.id)
+        unused = list(files.drop)
+        if files.transpose:
+            key = self.id_column or table.frame.columns[0]
+            table = transposed(table, key, [name for name in _without(table.frame.columns, unused) if name != key])
+            self.id_column = table.frame.columns[0]
+        self.candidates = _without(table.frame.columns, unused)
+        if unused:
+            raise InputError(f"--drop: {unknown('column', unused[0], table.names)}")
+        # A column that merely has the name of an id is judged later, by its values.
+        if self.id_column in self.candidates and (files.id or files.transpose or self.samples):
+            self.candidates.remove(self.id_column)
+        self.table = table
+
+    def _join(self, n_rows: int) -> tuple[Ints, Ints]:
+        files, table, samples = self.files, self.table, self.samples
+        if samples is not None and files.by_position and len(samples.frame) != n_rows:
+            raise InputError(f"{files.data.name} has {n_rows} samples but {samples.source} has {len(samples.frame)}")
+        if samples is None or files.by_position:
+            if table is not None and self.id_column and (ids := table.text(self.id_column)).is_duplicated().any():
+                self.notes.append(
+                    f"Column {self.id_column!r} repeats {ids.filter(ids.is_duplicated())[0]!r}. If rows "
+                    "share a subject, name the column as clusters."
+                )
+            return np.arange(n_rows), np.arange(n_rows)
+        key = samples.id_column(files.sample_id or (self.id_column if self.id_column in samples.names else None))
+        if table is None or self.id_column is None or key is None:
+            lacking = files.data.name if table is None or self.id_column is None else samples.source
+            raise InputError(
+                f"{lacking} has no column of sample ids; name one with --id or --sample-id, or pass --by-position if "
+                "both tables list the samples in the same order"
+            )
+        rows, sample_rows, notes = match_ids(distinct_ids(table, self.id_column), table.source, samples, key)
+        self.notes += notes
+        return rows, sample_rows
 
 
-def load_dataset(
-    path: Path, target: str, drop: list[str], keep: list[str], groups: Path | None, vectors: dict[str, str]
-) -> Dataset:
-    """`vectors` maps a keyword such as "offset" to the column that holds it."""
-    if path.suffix.lower() in (".npy", ".npz"):
-        X, y, arguments = read_arrays(path, target, keep, vectors)
-        return Dataset(X, y, arguments | ({} if groups is None else {"groups": read_groups(groups)}))
-    table = read_delimited(path, as_text=drop)
-    targets = [target] if target in table.columns else [name.strip() for name in target.split(",")]
-    for name in [*targets, *drop, *keep, *vectors.values()]:
-        if name not in table.columns:
-            raise unknown("column", name, table.columns)
-    X = table.drop({*targets, *drop, *vectors.values(), UNNAMED.format(1)}, strict=False)
-    arguments = {keyword: table[name] for keyword, name in vectors.items()} | {"keep": keep}
-    if groups is not None:
-        labels = read_groups(groups)
-        arguments["groups"] = {
-            name: label for name, label in labels.items() if name in X.columns or name not in table.columns
-        }
-    if len(targets) > 1:
-        return Dataset(X, table.select(targets), arguments)
-    y = table[targets[0]]
-    return Dataset(
-        X, y.cast(pl.Int64) if y.dtype == pl.Float64 and y.n_unique() == 2 and (y % 1 == 0).all() else y, arguments
-    )
-
-
-def read_groups(path: Path) -> dict[str, str]:
-    """A table of two columns: a column's name and its group."""
-    table = read_delimited(path, as_text=(0, 1, 2)).drop(UNNAMED.format(1), strict=False)
-    if table.width != 2:
-        raise InputError(f"{path.name} must have two columns, a column's name and its group, not {table.width}")
-    labels: dict[str, str] = {}
-    for name, label in table.fill_null("").iter_rows():
-        if label.strip() and labels.setdefault(name.strip(), label.strip()) != label.strip():
-            raise InputError(f"{path.name} puts {name!r} in more than one group")
-    return labels
+def _without(names: list[str], patterns: list[str]) -> list[str]:
+    """The names that match no pattern. Patterns that match are removed from their list."""
+    dropped = set()
+    for pattern in list(patterns):
+        if found := [pattern] if pattern in names else matching(names, pattern):
+            dropped.update(found)
+            patterns.remove(pattern)
+    return [name for name in names if name not in dropped]

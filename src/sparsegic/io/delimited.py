@@ -12,9 +12,10 @@ from pathlib import Path
 
 import polars as pl
 
-from sparsegic.data.cells import MISSING, parse_columns
+from sparsegic.data.cells import MISSING
 from sparsegic.errors import InputError
 from sparsegic.io.header import column_names, find_header, usual_width
+from sparsegic.io.sheet import Sheet
 
 _SEPARATORS = "\t;,"
 _SAMPLE_ROWS = 30
@@ -31,8 +32,8 @@ class _Layout:
     sample: list[list[str]]
 
 
-def read_delimited(path: Path, as_text: Collection[str | int] = (), decimal: str | None = None) -> pl.DataFrame:
-    """A frame of float and text columns. Those named or numbered in `as_text` stay text, as identifiers must."""
+def read_delimited(path: Path, as_text: Collection[str | int] = (), decimal: str | None = None) -> Sheet:
+    """Columns named or numbered in `as_text` keep their spelling, as identifiers must."""
     text = _decode(path)
     try:
         layout = _find_layout(text, path)
@@ -49,7 +50,7 @@ def read_delimited(path: Path, as_text: Collection[str | int] = (), decimal: str
         line, _ = next(islice(_rows(body, layout.separator), row, None))
         return f"{path.name}, line {layout.lines_above + line}"
 
-    return parse_columns(frame, verbatim, locate, decimal_comma)
+    return Sheet(frame, path.name, locate, decimal_comma)
 
 
 def _decode(path: Path) -> str:

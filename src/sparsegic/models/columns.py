@@ -8,6 +8,7 @@ from sparsegic.data.schema import Schema
 from sparsegic.models.settings import Settings, dimensions
 from sparsegic.models.working import working_problem
 from sparsegic.results.assemble import Assembler
+from sparsegic.results.averaging import pool_averager
 from sparsegic.results.selection import Selection
 from sparsegic.screening import Request
 from sparsegic.search.calibration import Calibration
@@ -66,4 +67,7 @@ def select_columns(
     board, stepwise = search_columns(problem, settings)
     findings = [_WEAK_EFFECTS] if stepwise and signal_remains(board, stepwise.scores) else []
     model, candidates, near_misses = Assembler(board, schema.features, original).assemble()
-    return Selection(model, candidates, near_misses, schema, board.pricing, structure, settings.search, findings)
+    averager = pool_averager(board, model) if original is None and len(board.pool) else None
+    return Selection(
+        model, candidates, near_misses, schema, board.pricing, structure, settings.search, findings, averager=averager
+    )

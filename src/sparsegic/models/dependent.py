@@ -21,6 +21,7 @@ from sparsegic.structures.norms import Norm
 _NAMES = ("auto", "none", "time", "kinship")
 _MAX_ROUNDS = 5
 _NEAREST = 3
+_STILL_SERIAL = 1.5  # a z statistic, lenient because raised prices cost little
 _SETTLED = 1.0  # a new correlation that gains less likelihood than this changes nothing
 
 
@@ -32,7 +33,7 @@ class _Corrected(NamedTuple):
 
 def select_dependent(prepared: Prepared, settings: Settings, structure: str | Norm, dependence: Any) -> Selection:
     if not _is(dependence, "auto"):
-        if (form := _named_form(prepared, dependence)) is None:
+        if (form := named_form(prepared, dependence)) is None:
             return select_structure(prepared, settings, structure)
         if not _correctable(prepared, settings, structure):
             raise InputError("for this family, dependent rows are corrected only for tables, by the default criterion")
@@ -55,7 +56,7 @@ def whiten_for_screening(prepared: Prepared, dependence: Any, linear: bool) -> t
         null = _null_residuals(prepared)
         form = _suspected_form(prepared, null, null) if linear and _testable(prepared) else None
     else:
-        form = _named_form(prepared, dependence)
+        form = named_form(prepared, dependence)
     if form is None:
         return prepared, []
     if not linear:
@@ -89,7 +90,7 @@ def _correctable(prepared: Prepared, settings: Settings, structure: str | Norm) 
     return prepared.problem.loss.family.quadratic or (by_columns and isinstance(settings.rule, Calibrated))
 
 
-def _named_form(prepared: Prepared, dependence: Any) -> Form | None:
+def named_form(prepared: Prepared, dependence: Any) -> Form | None:
     if dependence is None or _is(dependence, "none"):
         return None
     if isinstance(dependence, str) and dependence not in _NAMES:
@@ -156,6 +157,8 @@ def _is_better(prepared: Prepared, corrected: _Corrected, plain: Selection, resi
         # There is no joint likelihood. A table sorted by a true predictor is judged by the model that has it.
         by_predictor = any(map(in_order, prepared.problem.columns.gather(plain.support)))
         left = residuals if by_predictor else corrected.residuals
+        if isinstance(form, Serial):
+            return serial_statistic(left) > (FIRES if by_predictor else _STILL_SERIAL)
         return form.fit(left).misfit(left) < _independent_misfit(left)
     return _joint_value(corrected) < _independent_misfit(residuals) + _penalty(plain)
 

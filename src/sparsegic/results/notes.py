@@ -83,5 +83,21 @@ def _why_empty(model: Candidate, near_misses: list[NearMiss], pricing: Pricing) 
         )
     return (
         f"Nothing was selected: no candidate gains more than its price, the bar for the best of {dims.n_units:,}. "
-        "Effects too weak for this many rows may still exist."
+        f"Weaker effects may still exist.{_detectable(cheapest, pricing)}"
     )
+
+
+def _detectable(price: float, pricing: Pricing) -> str:
+    """The effect of one column that pays the price four times out of five, by a normal approximation."""
+    dims = pricing.dims
+    if pricing.criterion.paper_scale or price == math.inf:
+        return ""
+    gain = (math.sqrt(price) + 0.84) ** 2
+    if dims.unknown_variance:
+        effect = f"a correlation of {math.sqrt(-math.expm1(-gain / dims.n)):.2f} with the response"
+    elif dims.balanced_n is not None:
+        effect = f"an odds ratio of {math.exp(min(2 * math.sqrt(gain / dims.balanced_n), 50)):.3g} a standard deviation"
+    else:
+        slope = pricing.criterion.deviance_scale() * math.sqrt(gain / (dims.n * dims.variance_bound))
+        effect = f"an effect of {slope:.2g} a standard deviation on the linear predictor"
+    return f" About {effect} would have been found four times out of five."

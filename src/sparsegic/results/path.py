@@ -33,6 +33,12 @@ class Path:
     def ranks(self) -> list[int] | None:
         return None if self.factors is None else [len(factors.singular_values) for factors in self.factors]
 
+    def plot(self, names: list[str] | None = None) -> Any:
+        """The coefficients, or the singular values, against λ."""
+        from sparsegic.report import plots
+
+        return plots.path(self, names)
+
     def __repr__(self) -> str:
         return (
             f"Path({self.family}, {len(self.lambdas)} values of λ from {self.lambdas.max():.4g} to "

@@ -27,11 +27,14 @@ class Screening:
 
     @property
     def names(self) -> list[str]:
-        return self.features.names_of(self.support)
+        return list(dict.fromkeys(self.features.names_of(self.support)))
 
     def summary(self, limit: int | None = _SHOWN) -> str:
         shown = self.support[:limit]
-        rows = [[name, magnitude(self.scores[j])] for name, j in zip(self.features.names_of(shown), shown, strict=True)]
+        rows = [
+            [name, magnitude(self.scores[j])]
+            for name, j in zip(self.features.names_of(shown, levels=True), shown, strict=True)
+        ]
         within = "" if self.groups is None else f" in {plural(len(self.groups), 'group')}"
         lines = [f"{self.method} kept {len(self.support):,} of {plural(self.features.count, 'column')}{within}.", ""]
         lines += table(["column", "score"], rows, "<>")
@@ -41,7 +44,9 @@ class Screening:
 
     def to_dict(self) -> dict[str, Any]:
         """The result as plain values, ready for JSON."""
-        scores = self.scores[self.support].tolist()
+        scores = dict(
+            zip(self.features.names_of(self.support, levels=True), self.scores[self.support].tolist(), strict=True)
+        )
         return {
             "selected": self.names,
             "scores": scores,
@@ -49,6 +54,12 @@ class Screening:
             "method": self.method,
             "notes": self.notes,
         }
+
+    def plot(self, positions: Any = None, chromosomes: Any = None) -> Any:
+        """The scores by column, or along a map with a position and perhaps a chromosome for each column."""
+        from sparsegic.report import plots
+
+        return plots.scores(self, positions, chromosomes)
 
     def __repr__(self) -> str:
         return self.summary()

@@ -1,7 +1,9 @@
 """The result of `select`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from os import PathLike
 from typing import Any, Literal
 
 import numpy as np
@@ -9,13 +11,15 @@ import numpy as np
 from sparsegic._arrays import Array, Floats, Ints
 from sparsegic._factored import Factors, svd
 from sparsegic.criteria import Calibrated, Criterion, CriterionLike, Pricing, as_criterion
+from sparsegic.data.features import read_features
 from sparsegic.data.schema import Schema
 from sparsegic.data.vectors import as_numbers, row_vector
 from sparsegic.design.matrices import Sampling
 from sparsegic.errors import InputError, unknown
+from sparsegic.results.averaging import average_candidates
 from sparsegic.results.notes import notes_on
 from sparsegic.results.records import Candidate, NearMiss, Unit
-from sparsegic.results.summary import as_dict, summarize
+from sparsegic.results.summary import as_dict, as_html, summarize
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,6 +40,7 @@ class Selection:
     """With structure="auto": each structure's best criterion, on one scale."""
     dependence: str = "none"
     """The dependence between rows that was corrected for: "none", "time", "clusters" or "kinship"."""
+    averager: Callable[[], Candidate] | None = None
 
     @property
     def family(self) -> str:
@@ -51,7 +56,7 @@ class Selection:
         """Sorted indices of the selected columns, without the kept ones."""
         if self.model.factors is not None and self.model.rank:
             return np.arange(self.schema.features.count)
-        return self.model.support
+        return self.model.support[self.model.support < self.schema.features.width]
 
     @property
     def names(self) -> list[str]:
@@ -63,13 +68,22 @@ class Selection:
 
     @cached_property
     def coef(self) -> Floats:
-        """The coefficients on the scale of X, with the shape (p,), (p, q) or (p1, p2)."""
+        """The coefficients on the scale of X, with the shape (p,), (p, q) or (p1, p2).
+
+        Text columns add indicators past the p columns; `coefficients` has them by name.
+        """
         model, features = self.model, self.schema.features
         if model.factors is not None:
             return model.factors.dense()
         coef, own = np.zeros((features.count, len(model.coef))), model.columns < features.count
         coef[model.columns[own]] = model.coef[:, own].T
         return coef if coef.shape[1] > 1 else coef.reshape(features.shape)
+
+    @property
+    def coefficients(self) -> dict[str, Any]:
+        """The model's coefficients by name, with `column=level` for a text column."""
+        coef = self.model.coef.T if len(self.model.coef) > 1 else self.model.coef[0]
+        return dict(zip(self.schema.names_of(self.model.columns, levels=True), coef.tolist(), strict=True))
 
     @property
     def covariate_coef(self) -> Floats:
@@ -152,32 +166,46 @@ class Selection:
         covariates: Any = None,
         offset: Any = None,
         kind: Literal["response", "mean", "link"] = "response",
+        averaged: bool = False,
     ) -> Array:
         """Predict class labels or means, or with `kind` always the mean (a probability) or the linear predictor.
 
-        A data frame's columns are matched by name, and only those in the model are needed.
+        A data frame's columns are matched by name, and only those in the model are needed. With `averaged`,
+        many models are averaged by their criterion, which usually predicts better and needs more columns.
         """
         if kind not in ("response", "mean", "link"):
             raise unknown("kind", kind, ("response", "mean", "link"))
         if self.schema.uses_offset and offset is None:
             raise InputError("the model was fitted with an offset; pass the new rows' offset, or offset=0")
-        model, features = self.model, self.schema.features
+        model, features = self.averaged_model if averaged else self.model, self.schema.features
         block = self.schema.read(X, covariates, model.columns)
         eta = model.coef @ block + model.intercept[:, None]
         if model.factors is not None and features.sampled:
             eta += Sampling(X.rows, X.columns, X.shape).forward(model.factors.factored())
         elif model.factors is not None:
-            eta += as_numbers(np.tensordot(X, self.coef), "X")
+            flat = model.factors.dense().reshape(1, -1)
+            eta += as_numbers(read_features(X).design.combine(np.arange(flat.size), flat)[0], "X")
         eta += row_vector(offset, "offset", block.shape[1], 0.0)
         if kind == "link":
             return eta[0] if len(eta) == 1 else eta.T
         return self.schema.response.decode(eta, labels=kind == "response")
 
-    def predict_proba(self, X: Any, *, covariates: Any = None, offset: Any = None) -> Floats:
+    @cached_property
+    def averaged_model(self) -> Candidate:
+        """The average of models with weights exp(−criterion/4), computed on first use."""
+        if self.averager is not None:
+            return self.averager()
+        return average_candidates(self.model, self.candidates, self.pricing.report_scale)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The averager holds gathered columns of X, which must not travel with a pickled model."""
+        return vars(self) | {"averaged_model": self.averaged_model, "averager": None}
+
+    def predict_proba(self, X: Any, *, covariates: Any = None, offset: Any = None, averaged: bool = False) -> Floats:
         """Class probabilities, a column for each of `classes`."""
         if self.classes is None:
             raise InputError(f"a {self.family} model has no classes; use predict")
-        second = self.predict(X, covariates=covariates, offset=offset, kind="mean")
+        second = self.predict(X, covariates=covariates, offset=offset, kind="mean", averaged=averaged)
         return np.column_stack([1 - second, second])
 
     def rescore(self, criterion: CriterionLike = "default", *, error_rate: float | None = None) -> "Selection":
@@ -196,7 +224,14 @@ class Selection:
         candidates = [_rescored(candidate, pricing) for candidate in self.candidates]
         best = min(candidates, key=lambda candidate: candidate.criterion)
         return replace(
-            self, model=best, candidates=candidates, near_misses=[], pricing=pricing, search="rescored", structures={}
+            self,
+            model=best,
+            candidates=candidates,
+            near_misses=[],
+            pricing=pricing,
+            search="rescored",
+            structures={},
+            averager=None,
         )
 
     def summary(self) -> str:
@@ -205,6 +240,21 @@ class Selection:
     def to_dict(self) -> dict[str, Any]:
         """The result as plain values, ready for JSON."""
         return as_dict(self)
+
+    def plot(self) -> Any:
+        """The criterion against the model's size, and the singular values of a matrix, as a matplotlib figure."""
+        from sparsegic.report import plots
+
+        return plots.selection(self)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the whole result as JSON, atomically. `sparsegic.load` reads it."""
+        from sparsegic.results.storage import save
+
+        save(self, path)
+
+    def _repr_html_(self) -> str:
+        return as_html(self)
 
     def __repr__(self) -> str:
         return self.summary()

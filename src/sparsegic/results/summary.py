@@ -4,12 +4,13 @@ import math
 import textwrap
 from collections.abc import Iterator
 from dataclasses import asdict
+from html import escape
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from sparsegic.results.records import Unit
-from sparsegic.results.text import magnitude, number, plural, printable, table
+from sparsegic.results.text import html_table, magnitude, number, plural, printable, table
 
 if TYPE_CHECKING:
     from sparsegic.results.selection import Selection
@@ -31,6 +32,12 @@ def summarize(fit: "Selection") -> str:
     for note in fit.notes:
         lines += ["", textwrap.fill(printable(note), 100)]
     return "\n".join(lines)
+
+
+def as_html(fit: "Selection") -> str:
+    parts = [f"<p>Selected {escape(headline(fit))} from {plural(fit.n, 'row')} ({escape(fit.family)}).</p>"]
+    parts += [html_table(*contents) for contents in tables(fit)]
+    return "".join([*parts, *(f"<p>{escape(note)}</p>" for note in fit.notes)])
 
 
 def headline(fit: "Selection") -> str:
@@ -82,15 +89,16 @@ def _rows(fit: "Selection") -> list[list[str]]:
         multiplier = f"{unit.multiplier:.2f}" if unit.multiplier >= 1.05 else ""
         evidence = [number(unit.rise, 3 if (unit.rise or 0) < 999 else 6), multiplier, _substitutes(unit)]
         values = [coef[j] if unit.response is None else coef[j][unit.response] for j in unit.columns.tolist()]
-        if itemized:
+        if itemized and fit.schema.names_of(unit.columns, levels=True) != [unit.name]:
             parts = [
-                [name, magnitude(value)] for name, value in zip(fit.schema.names_of(unit.columns), values, strict=True)
+                [name, magnitude(value)]
+                for name, value in zip(fit.schema.names_of(unit.columns, levels=True), values, strict=True)
             ]
         else:
             parts = [["", magnitude(values)]]
         rows += [[unit.name, *parts[0], *evidence], *(["", *part, "", "", ""] for part in parts[1:])]
     fixed = model.columns[model.n_selected :]
-    for j, name in zip(fixed.tolist(), fit.schema.names_of(fixed), strict=True):
+    for j, name in zip(fixed.tolist(), fit.schema.names_of(fixed, levels=True), strict=True):
         rows.append([f"{name} (kept)", "", magnitude(coef[j]), "", "", ""])
     return rows + ([["(intercept)", "", number(fit.intercept), "", "", ""]] if len(model.coef) == 1 else [])
 
@@ -105,18 +113,15 @@ def _substitutes(unit: Unit) -> str:
 
 
 def as_dict(fit: "Selection") -> dict[str, Any]:
-    columns, coef = fit.model.columns, fit.model.coef
-    units = [asdict(unit) | {"columns": fit.schema.names_of(unit.columns)} for unit in fit.units]
-    return _finite(
+    units = [asdict(unit) | {"columns": fit.schema.names_of(unit.columns, levels=True)} for unit in fit.units]
+    return finite(
         {
-            "selected": fit.schema.names_of(fit.model.support),
+            "selected": list(dict.fromkeys(fit.schema.names_of(fit.model.support))),
             "groups": [unit.name for unit in fit.units] if fit.schema.grouped else None,
-            "kept": fit.schema.names_of(fit.schema.kept),
+            "kept": list(dict.fromkeys(fit.schema.names_of(fit.schema.kept))),
             "family": fit.family,
             "classes": None if fit.classes is None else fit.classes.tolist(),
-            "coefficients": dict(
-                zip(fit.schema.names_of(columns), (coef.T if len(coef) > 1 else coef[0]).tolist(), strict=True)
-            ),
+            "coefficients": fit.coefficients,
             "intercept": np.asarray(fit.intercept).tolist(),
             "responses": fit.schema.response.names,
             "structure": fit.structure,
@@ -139,10 +144,10 @@ def as_dict(fit: "Selection") -> dict[str, Any]:
     )
 
 
-def _finite(value: Any) -> Any:
+def finite(value: Any) -> Any:
     """JSON has no infinity, so an infinite price becomes null."""
     if isinstance(value, dict):
-        return {key: _finite(item) for key, item in value.items()}
+        return {key: finite(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_finite(item) for item in value]
+        return [finite(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value

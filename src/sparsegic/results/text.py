@@ -1,6 +1,7 @@
-"""Plain-text tables."""
+"""Numbers and tables as text."""
 
 from collections.abc import Sequence
+from html import escape
 from typing import Any
 
 import numpy as np
@@ -31,3 +32,17 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]], align: str) -> l
     shown = [j for j in range(len(header)) if any(row[j] for row in cells[1:])]
     widths = {j: max(len(row[j]) for row in cells) for j in shown}
     return ["  " + "  ".join(f"{row[j]:{align[j]}{widths[j]}}" for j in shown).rstrip() for row in cells]
+
+
+def html_table(header: Sequence[str], rows: Sequence[Sequence[str]], align: str) -> str:
+    """The same table as HTML."""
+    shown = [j for j in range(len(header)) if any(row[j] for row in rows)]
+
+    def line(cells: Sequence[str], tag: str) -> str:
+        sides = {"<": "left", ">": "right"}
+        return "".join(
+            f'<{tag} style="text-align:{sides[align[j]]}">{escape(printable(cells[j]))}</{tag}>' for j in shown
+        )
+
+    body = "".join(f"<tr>{line(row, 'td')}</tr>" for row in rows)
+    return f"<table><thead><tr>{line(header, 'th')}</tr></thead><tbody>{body}</tbody></table>"

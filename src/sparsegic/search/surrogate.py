@@ -150,6 +150,14 @@ class Surrogate:
         swaps[:, fit.slots] = np.inf
         return Neighbours(toggles - origin, swaps - origin)
 
+    def average(self, temperature: float, walks: int, steps: int) -> Floats:
+        """The mean coefficients of the pool's rows over seeded random walks among models."""
+        rng, means = np.random.default_rng(0), np.zeros((walks, *self._score.shape))
+        for mean in means:
+            self._load(self.fit.slots)
+            sweep.wander(self._state, self._values, rng.random(steps), temperature, mean)
+        return means.mean(axis=0)
+
     def _load(self, slots: Ints) -> None:
         """Start from the empty model, so that rounding errors do not pile up."""
         s = self._state

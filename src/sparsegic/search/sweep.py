@@ -208,6 +208,36 @@ def greedy(s: State, values: Floats, adding: bool, steps: int, margin: float) ->
 
 
 @kernel
+def wander(s: State, values: Floats, draws: Floats, temperature: float, mean: Floats) -> None:
+    """Average the coefficients of models with weights exp(−value / 2·temperature), by a walk that never rejects.
+
+    Each move is taken in proportion to the root of its odds, and each model visited counts for its expected stay.
+    """
+    current = (
+        misfit(s.totals[RSS], s.totals[FLOOR], s.scale, s.logarithmic) + s.totals[COST] * s.growth[s.counts[COLUMNS]]
+    )
+    rates, total = np.empty(len(values)), 0.0
+    for step in range(len(draws)):
+        score_moves(s, values)
+        leaving = 1e-100
+        for unit in range(len(values)):
+            leaving += np.exp(min((current - values[unit]) / (4 * temperature), 50.0))
+            rates[unit] = leaving
+        total += 1 / leaving
+        for r in range(s.n_responses):
+            for row in range(s.n_responses, s.n_responses + s.counts[SWEPT]):
+                mean[r, s.swept[row]] += s.table[r, s.swept[row]] / leaving
+        unit = 0
+        while rates[unit] < draws[step] * leaving:
+            unit += 1
+        if values[unit] < np.inf:
+            current = toggle(s, unit)
+    for r in range(s.n_responses):
+        for j in range(mean.shape[1]):
+            mean[r, j] /= total
+
+
+@kernel
 def try_pairs(s: State, values: Floats, units: Ints, swapping: bool) -> None:
     """Toggle each unit in turn, then add the best unit. Undo both, unless `swapping` and the swap improves."""
     for unit in units:

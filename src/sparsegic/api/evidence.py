@@ -1,0 +1,95 @@
+"""Functions that weigh a selection. Each takes the options of `select`, and gives the same result for the same seed."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtr
+
+from sparsegic._arrays import Bools, Floats
+from sparsegic._threads import own_threads
+from sparsegic.api.options import whole_number
+from sparsegic.criteria import Calibrated, Pricing
+from sparsegic.data.prepare import prepare
+from sparsegic.errors import InputError
+from sparsegic.models.dependent import whiten_for_screening
+from sparsegic.models.settings import dimensions
+from sparsegic.resampling import splitting
+from sparsegic.resampling.job import DATA_OPTIONS, Job
+from sparsegic.results.evidence import Associations, Inference, Stability, Validation
+from sparsegic.screening import SCREENERS, Request
+
+_SUBSAMPLE_PARTS = 5
+
+
+@own_threads()
+def associations(X: Any, y: Any, **options: Any) -> Associations:
+    """The long list: each column's correlation with the empty model's residuals, by the usual t approximation."""
+    prepared = prepare(X, y, **{name: options[name] for name in DATA_OPTIONS if name in options})
+    problem = whiten_for_screening(prepared, options.get("dependence", "auto"), True)[0].problem
+    if len(problem.loss.y) > 1 or prepared.schema.features.sampled:
+        raise InputError("associations are for the columns of X and one response")
+    dims = dimensions(problem)
+    scores = SCREENERS["sis"](Request(problem, Pricing(Calibrated(), dims), 0)).scores[0]
+    correlations = np.clip(
+        scores / np.sqrt(np.sum(problem.null.residual**2 / problem.loss.weights) / dims.n + 1e-300), -1, 1
+    )
+    order, df = np.argsort(-np.abs(correlations), kind="stable"), max(dims.n - dims.n_fixed - 1, 1)
+    correlations = correlations[order]
+    p_values = 2 * stdtr(df, -np.abs(correlations) * np.sqrt(df / np.maximum(1 - correlations**2, 1e-16)))
+    q_values = np.minimum.accumulate((p_values * len(order) / np.arange(1, len(order) + 1))[::-1])[::-1]
+    return Associations(
+        prepared.schema.names_of(problem.groups.columns[order], levels=True), correlations, p_values, q_values
+    )
+
+
+@own_threads()
+def stability(X: Any, y: Any, subsamples: int = 50, *, seed: int = 0, **options: Any) -> Stability:
+    """How often each unit is selected on four fifths of the rows."""
+    count, job, rng = whole_number(subsamples, "subsamples", 1), Job(X, y, options), np.random.default_rng(seed)
+    subsets = [job.folds(_SUBSAMPLE_PARTS, rng) > 0 for _ in range(count)]
+    chosen = job.map("subsampling", lambda rows: [unit.name for unit in job.select(rows).units], subsets)
+    counts = Counter(dict.fromkeys((unit.name for unit in job.fit.units), 0))
+    counts.update(name for names in chosen for name in names)
+    families = {unit.name: {unit.name, *(other.name for other in unit.substitutes)} for unit in job.fit.units}
+    either = {name: sum(not family.isdisjoint(names) for names in chosen) / count for name, family in families.items()}
+    return Stability(
+        {name: times / count for name, times in counts.most_common()}, either, count, 1 - 1 / _SUBSAMPLE_PARTS
+    )
+
+
+@own_threads()
+def split_inference(
+    X: Any, y: Any, splits: int = 51, *, level: float = 0.95, seed: int = 0, **options: Any
+) -> Inference:
+    """P-values and intervals that stay valid after selection, provided that half the rows find all real effects."""
+    if not 0 < level < 1:
+        raise InputError(f"level must lie strictly between 0 and 1, not {level}")
+    job = Job(X, y, options)
+    if job.fit.coef.ndim > 1 or job.fit.structure != "sparse":
+        raise InputError("p-values are for the variables or groups of a table and one response")
+    return splitting.split_inference(job, whole_number(splits, "splits", 1), level, np.random.default_rng(seed))
+
+
+@own_threads()
+def cross_validate(
+    X: Any, y: Any, folds: int = 10, *, averaged: bool = False, seed: int = 0, **options: Any
+) -> Validation:
+    """Held-out error, with the whole selection redone in each fold."""
+    count, job = whole_number(folds, "folds", 2), Job(X, y, options)
+    fold = job.folds(count, np.random.default_rng(seed))
+
+    def held_out(rows: Bools) -> tuple[Floats, int]:
+        fit = job.select(~rows)
+        return job.predict(fit, averaged)[rows], fit.model.size
+
+    means, sizes = zip(*job.map("validating", held_out, [fold == k for k in range(count)]), strict=True)
+    predicted = np.concatenate(means)[np.argsort(fold[fold >= 0], kind="stable").argsort()]
+    loss = job.prepared.problem.loss
+    observed, shares = loss.y.T.reshape(predicted.shape), loss.weights / loss.n
+    error, spread = (float(np.mean(shares @ (observed - guess) ** 2)) for guess in (predicted, shares @ observed))
+    scores = {"R²": 1 - error / spread if spread else 0.0, "mean squared error": error}
+    if job.fit.classes is not None:
+        likelihoods = np.maximum(np.where(observed == 1, predicted, 1 - predicted), 1e-15)
+        scores |= {"accuracy": float(shares @ (likelihoods > 0.5)), "log loss": float(-shares @ np.log(likelihoods))}
+    return Validation(scores, observed, predicted, list(sizes))

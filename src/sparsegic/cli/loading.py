@@ -1,0 +1,115 @@
+"""From the shared options to the arguments of the Python functions."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from sparsegic.cli.options import FileOptions, ModelOptions, RowOptions, split_names
+from sparsegic.errors import InputError
+from sparsegic.io.arrays import Archive
+from sparsegic.io.dataset import Dataset, Files
+from sparsegic.io.side_tables import Annotations, read_groups, read_kinship
+
+
+@dataclass(frozen=True)
+class Loaded:
+    X: Any
+    y: Any
+    arguments: dict[str, Any]
+    notes: list[str]
+    annotations: Annotations | None
+    target: str | None
+
+
+def open_dataset(files: FileOptions, as_text: Collection[str] = ()) -> Dataset:
+    if files.decimal not in (None, ".", ","):
+        raise InputError(f"--decimal must be '.' or ',', not {files.decimal!r}")
+    settings = {name: value for name, value in vars(files).items() if name != "offset"}
+    settings |= {"drop": split_names(files.drop), "where": files.where or ()}
+    return Dataset(Files(**settings), as_text)
+
+
+def screening_method(name: str) -> Any:
+    return Archive(Path(name))["X"] if name.lower().endswith(".npy") else name
+
+
+def array_rows(dataset: Dataset) -> Any:
+    X = dataset.array()
+    if not dataset.complete and not isinstance(X, np.ndarray):
+        raise InputError("the entries of a matrix cannot be filtered")
+    return X if dataset.complete else X[dataset.rows]
+
+
+def load(files: FileOptions, model: ModelOptions, rows: RowOptions | None = None, need_target: bool = True) -> Loaded:
+    rows = rows or RowOptions()
+    dataset = open_dataset(files, [*split_names(model.categorical), *filter(None, [rows.clusters])])
+    target = model.target or ("y" if dataset.kind == "svmlight" else None)
+    if target is None and need_target:
+        raise InputError("name the response with --target")
+    wanted = [] if target is None else [target] if dataset.has(target) else split_names([target])
+    targets, keep, categorical = (
+        list(dict.fromkeys(name for pattern in patterns for name in dataset.expand(pattern)))
+        for patterns in (wanted, split_names(model.keep), split_names(model.categorical))
+    )
+    if clash := set(targets) & set(keep):
+        raise InputError(f"{min(clash)!r} cannot be both the response and a kept column")
+    vectors = {"offset": files.offset, "sample_weight": rows.sample_weight, "frequency": rows.frequency}
+    arguments: dict[str, Any] = {key: dataset.column(name) for key, name in vectors.items() if name is not None}
+    if dataset.archive is None:
+        taken = {*targets, *vectors.values(), rows.clusters} - set(keep)
+        features = list(dict.fromkeys([*(name for name in dataset.candidates if name not in taken), *keep]))
+        X, arguments["keep"] = dataset.frame(features, categorical, keep), keep
+    else:
+        X = array_rows(dataset)
+        features = [f"x{j}" for j in range(X.shape[1])] if isinstance(X, np.ndarray) and X.ndim == 2 else []
+        arguments |= {"covariates": covariate_frame(dataset, keep, categorical)} if keep else {}
+    if model.groups is not None:
+        arguments["groups"] = read_groups(model.groups, features, list(dataset.table.names) if dataset.table else [])
+    arguments |= {"family": model.family}
+    if need_target:
+        arguments |= {
+            "transform": rows.transform,
+            "min_expression": rows.min_expression,
+            "dependence": _dependence(dataset, rows),
+        }
+    annotations = None if rows.annotations is None else Annotations.read(rows.annotations, rows.annotation_id, features)
+    return Loaded(
+        X, response(dataset, targets, categorical) if targets else None, arguments, dataset.notes, annotations, target
+    )
+
+
+def covariate_frame(dataset: Dataset, names: list[str], categorical: Collection[str]) -> pl.DataFrame:
+    columns = []
+    for name in names:
+        values = dataset.column(name, name in categorical)
+        columns += (
+            [values]
+            if isinstance(values, pl.Series)
+            else [pl.Series(f"{name}[{k}]", v) for k, v in enumerate(values.T)]
+        )
+    return pl.DataFrame(columns)
+
+
+def response(dataset: Dataset, names: list[str], categorical: Collection[str] = ()) -> Any:
+    if len(names) > 1:
+        return dataset.frame(names, named=names)
+    y = dataset.column(names[0], names[0] in categorical)
+    if isinstance(y, pl.Series) and y.dtype.is_float():
+        y = y.fill_nan(None)
+        if y.drop_nulls().n_unique() == 2 and (y % 1 == 0).all():  # so that classes print as 0 and 1
+            return np.array(y.cast(pl.Int64).to_list(), object)
+    return y
+
+
+def _dependence(dataset: Dataset, rows: RowOptions) -> Any:
+    if (rows.clusters is not None) + (rows.kinship is not None) + (rows.dependence != "auto") > 1:
+        raise InputError("give only one of --dependence, --clusters and --kinship")
+    if rows.clusters is not None:
+        return dataset.column(rows.clusters, categorical=True)
+    if rows.kinship is not None:
+        return read_kinship(rows.kinship, dataset.ids(), dataset.rows, dataset.files.by_position)
+    return rows.dependence

@@ -1,0 +1,99 @@
+"""Options that several commands share."""
+
+import inspect
+import json
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, is_dataclass
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from sparsegic.errors import InputError
+
+Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Names = list[str] | None
+
+
+@dataclass
+class FileOptions:
+    data: Annotated[Path, Argument(help="CSV or TSV (gzipped too), Parquet, xlsx, svmlight, h5ad, .npy or .npz.")]
+    samples: Annotated[Path | None, Option(help="A second table with the response and covariates.")] = None
+    transpose: Annotated[bool, Option("--transpose", help="The data have features in rows.")] = False
+    id: Annotated[str | None, Option(help="The data's id column: of features with --transpose, else of samples.")] = (
+        None
+    )
+    sample_id: Annotated[str | None, Option(help="The second table's id column.")] = None
+    by_position: Annotated[bool, Option("--by-position", help="Pair the tables' rows in order, not by id.")] = False
+    drop: Annotated[Names, Option(help="Columns to ignore: names or patterns, separated by commas.")] = None
+    where: Annotated[Names, Option(help="Use only rows that meet this, such as 'age>=18'. May be repeated.")] = None
+    decimal: Annotated[str | None, Option(help="The decimal mark, '.' or ',', where a file is ambiguous.")] = None
+    sheet: Annotated[str | None, Option(help="The workbook's sheet.")] = None
+    format: Annotated[str | None, Option(help="The data's format, where its ending does not tell.")] = None
+    offset: Annotated[str | None, Option(help="The column that is added to the linear predictor.")] = None
+
+
+@dataclass
+class ModelOptions:
+    target: Annotated[str | None, Option(help="The response's column, or several: names or a pattern.")] = None
+    family: Annotated[str | None, Option(help="gaussian, binomial or poisson. By default, from the response.")] = None
+    groups: Annotated[Path | None, Option(help="A table of column names and their groups.")] = None
+    keep: Annotated[Names, Option("--keep", "--covariates", help="Columns that are always in the model.")] = None
+    categorical: Annotated[Names, Option(help="Columns whose numbers are codes for levels.")] = None
+
+
+@dataclass
+class RowOptions:
+    sample_weight: Annotated[str | None, Option(help="The column of relative precisions.")] = None
+    frequency: Annotated[str | None, Option(help="The column that counts identical rows.")] = None
+    transform: Annotated[str | None, Option(help="log or log-cpm.")] = None
+    min_expression: Annotated[float | None, Option(help="Leave out columns that reach this in under 10% of rows.")] = (
+        None
+    )
+    dependence: Annotated[str, Option(help="auto, none, time, or kinship (estimated from the data).")] = "auto"
+    clusters: Annotated[str | None, Option(help="The column that labels clusters of dependent rows.")] = None
+    kinship: Annotated[Path | None, Option(help="A covariance or kinship matrix of the rows.")] = None
+    annotations: Annotated[Path | None, Option(help="A table about the features, to show beside the results.")] = None
+    annotation_id: Annotated[str | None, Option(help="Its column of feature names.")] = None
+
+
+def spliced(command: Callable[..., None]) -> Callable[..., None]:
+    """Let a command take a dataclass of options as one parameter, while typer sees each field."""
+    own = inspect.signature(command).parameters
+    bundles = {name: own[name].annotation for name in own if is_dataclass(own[name].annotation)}
+    members = {
+        name: inspect.signature(bundles[name]).parameters if name in bundles else {name: own[name]} for name in own
+    }
+
+    @wraps(command)
+    def run(**values: Any) -> None:
+        packed = {
+            name: bundle(**{field: values.pop(field) for field in members[name]}) for name, bundle in bundles.items()
+        }
+        command(**packed, **values)
+
+    flat = [member.replace(kind=member.KEYWORD_ONLY) for group in members.values() for member in group.values()]
+    run.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
+    return run
+
+
+def split_names(lists: Names) -> list[str]:
+    return [name.strip() for names in lists or () for name in names.split(",") if name.strip()]
+
+
+def print_json(values: dict[str, Any]) -> None:
+    print(json.dumps(values, indent=2 if sys.stdout.isatty() else None, allow_nan=False))
+
+
+def check_outputs(outputs: list[Path | None], inputs: list[Path | None]) -> None:
+    """Refuse, before any work, to write over an input, to one file twice, or into a folder that is not there."""
+    taken = {path.resolve() for path in inputs if path is not None}
+    for path in (path for path in outputs if path is not None):
+        if path.resolve() in taken:
+            raise InputError(f"{path} is already an input or an output of this command; choose another name")
+        if path.is_dir() or not path.resolve().parent.is_dir():
+            raise InputError(f"cannot write {path}: it is a folder, or its folder does not exist")
+        taken.add(path.resolve())

@@ -1,0 +1,67 @@
+"""`sparsegic predict`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+import sparsegic as sg
+from sparsegic._files import write_atomically
+from sparsegic.cli.options import FileOptions, Json, check_outputs, print_json
+
+if TYPE_CHECKING:
+    from sparsegic.data.features import Features
+
+
+def predict(
+    model: Annotated[Path, Argument(help="A model from select --save.")],
+    files: FileOptions,
+    averaged: Annotated[bool, Option("--averaged", help="Average over many models; needs more columns.")] = False,
+    out: Annotated[Path | None, Option(help="Write the predictions here, not to standard output.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Predict new rows, as CSV. Columns are matched by name, and only those in the model are needed."""
+    import numpy as np
+    import polars as pl
+
+    from sparsegic.cli.loading import array_rows, covariate_frame, open_dataset
+    from sparsegic.io.writing import as_csv
+    from sparsegic.results.text import printable
+
+    check_outputs([out], [model, files.data, files.samples])
+    fit = sg.load(model)
+    features, beside = fit.schema.features, fit.schema.covariates
+    text = _text_columns(features) + (_text_columns(beside) if beside else [])
+    dataset = open_dataset(files, text)
+    columns = (fit.averaged_model if averaged else fit.model).columns
+    if dataset.archive is not None:
+        X = array_rows(dataset)
+    else:
+        sources = features.encoding.sources(columns[columns < features.count].tolist())
+        needed, kept = features.names_of(np.array(sources, np.int64)), features.names_of(fit.schema.kept)
+        X = dataset.frame(needed, text, kept) if needed else pl.DataFrame({"row": dataset.rows})
+    arguments: dict[str, Any] = {"averaged": averaged, "offset": files.offset and dataset.column(files.offset)}
+    if beside is not None:
+        names = [name if dataset.has(name) else name.rpartition("[")[0] or name for name in beside.names or ()]
+        arguments["covariates"] = covariate_frame(dataset, list(dict.fromkeys(names)), text)
+    values = fit.predict(X, **arguments)
+    ids = dataset.ids()
+    table = {"row": (dataset.rows + 1).tolist()} if ids is None else {"id": ids}
+    table |= dict(
+        zip(fit.schema.response.names or ["prediction"], values.reshape(len(values), -1).T.tolist(), strict=True)
+    )
+    if fit.classes is not None:
+        table[f"probability of {fit.classes[1]}"] = fit.predict(X, kind="mean", **arguments).tolist()
+    for note in dataset.notes:
+        print(printable(note), file=sys.stderr)
+    if out:
+        write_atomically(out, as_csv(list(table), zip(*table.values(), strict=True)))
+    if as_json:
+        print_json(table)
+    elif not out:
+        print(*map(printable, as_csv(list(table), zip(*table.values(), strict=True)).splitlines()), sep="\n")
+
+
+def _text_columns(features: "Features") -> list[str]:
+    return [features.names[j] for j in features.encoding.baselines] if features.names else []

@@ -1,0 +1,135 @@
+"""`sparsegic select`."""
+
+import sys
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+import sparsegic as sg
+from sparsegic._files import write_atomically
+from sparsegic.cli.options import FileOptions, Json, ModelOptions, RowOptions, check_outputs, print_json
+from sparsegic.errors import require
+
+if TYPE_CHECKING:
+    from sparsegic.cli.loading import Loaded
+    from sparsegic.results.evidence import Tabular
+
+
+@dataclass
+class SearchOptions:
+    structure: Annotated[str, Option(help="For a matrix: auto, sparse, rows, low-rank or low-rank-rows.")] = "auto"
+    error_rate: Annotated[float | None, Option(help="The chance of a false selection; by default 0.05 or less.")] = None
+    criterion: Annotated[str, Option(help="default, aic, bic, ebic, hbic, ricc, theory, or a_n.")] = "default"
+    max_size: Annotated[int | None, Option(help="The most units to select.")] = None
+    n_candidates: Annotated[int | None, Option(help="The number of candidates before your own screening.")] = None
+    search: Annotated[str, Option(help="auto, path or exhaustive.")] = "auto"
+    screen: Annotated[str, Option(help="The screener that starts the search, or a .npy matrix.")] = "auto"
+    lambdas: Annotated[list[float] | None, Option(help="A λ for --search path. May be repeated.")] = None
+    threshold: Annotated[float | None, Option(help="The ξ for --search path.")] = None
+    progress: Annotated[bool | None, Option(help="Show progress. By default, on a terminal.")] = None
+
+
+@dataclass
+class OutputOptions:
+    stability: Annotated[int, Option(min=0, help="Select again on this many subsamples.")] = 0
+    splits: Annotated[int, Option(min=0, help="P-values and intervals from this many sample splits.")] = 0
+    cv: Annotated[int, Option(min=0, help="Held-out error in this many folds.")] = 0
+    seed: Annotated[int, Option(min=0, help="For subsamples, splits and folds.")] = 0
+    out: Annotated[Path | None, Option(help="Write the selected table as CSV.")] = None
+    marginal: Annotated[Path | None, Option(help="Write every column's marginal association as CSV.")] = None
+    save: Annotated[Path | None, Option(help="Write the model as JSON, for predict.")] = None
+    report: Annotated[Path | None, Option(help="Write a self-contained HTML page.")] = None
+
+
+def select(
+    files: FileOptions,
+    model: ModelOptions,
+    rows: RowOptions,
+    search: SearchOptions,
+    output: OutputOptions,
+    as_json: Json = False,
+) -> None:
+    """Select the variables, groups or matrix directions that matter."""
+    from sparsegic.cli.loading import load, screening_method
+    from sparsegic.io.writing import annotated
+    from sparsegic.results.text import table
+
+    inputs = [files.data, files.samples, model.groups, rows.kinship, rows.annotations]
+    check_outputs([output.out, output.marginal, output.save, output.report], inputs)
+    for module in ("jinja2", "matplotlib") if output.report else ():
+        require(module, "report")
+    data = load(files, model, rows)
+    progress = sys.stderr.isatty() if search.progress is None else search.progress
+    parsed = {
+        "criterion": _number_or_name(search.criterion),
+        "screen": screening_method(search.screen),
+        "progress": progress,
+    }
+    options: dict[str, Any] = data.arguments | vars(search) | parsed
+    fit = sg.select(data.X, data.y, **options)
+    fit = replace(fit, findings=[*fit.findings, *data.notes])
+    evidence = _evidence(data, options, output)
+    header, cells = annotated(
+        ["column"], [[name] for name in fit.to_dict()["selected"]] if data.annotations else [], data.annotations
+    )
+    if as_json:
+        labels = {row[0]: dict(zip(header[1:], row[1:], strict=True)) for row in cells}
+        print_json(fit.to_dict() | {"annotations": labels} | {key: part.to_dict() for key, part in evidence.items()})
+    else:
+        sections = ["\n".join(table(header, cells, "<" * len(header)))] if cells else []
+        print(fit, *sections, *evidence.values(), sep="\n\n")
+    _write(files.data.name, data, options, fit, evidence, (header, cells), output)
+
+
+def _evidence(data: "Loaded", options: dict[str, Any], output: OutputOptions) -> dict[str, "Tabular"]:
+    evidence: dict[str, Tabular] = {}
+    if output.stability:
+        evidence["stability"] = sg.stability(data.X, data.y, output.stability, seed=output.seed, **options)
+    if output.splits:
+        evidence["inference"] = sg.split_inference(data.X, data.y, output.splits, seed=output.seed, **options)
+    if output.cv:
+        evidence["validation"] = sg.cross_validate(data.X, data.y, output.cv, seed=output.seed, **options)
+    return evidence
+
+
+def _write(
+    source: str,
+    data: "Loaded",
+    options: dict[str, Any],
+    fit: "sg.Selection",
+    evidence: dict[str, "Tabular"],
+    annotations: tuple[list[str], list[list[str]]],
+    output: OutputOptions,
+) -> None:
+    from sparsegic.io.writing import annotated, as_csv, selected_table
+
+    if output.save:
+        fit.save(output.save)
+    if output.out:
+        write_atomically(output.out, as_csv(*annotated(*selected_table(fit), data.annotations)))
+    features = fit.schema.features
+    one_list = len(features.shape) == 1 and fit.schema.response.names is None
+    if output.marginal or (output.report and one_list):
+        evidence = evidence | {"marginal associations": sg.associations(data.X, data.y, **options)}
+    if output.marginal:
+        columns = evidence["marginal associations"].to_dict()
+        lines = [list(line) for line in zip(*columns.values(), strict=True)]
+        write_atomically(output.marginal, as_csv(*annotated(list(columns), lines, data.annotations)))
+    if output.report:
+        from sparsegic.report.page import render
+
+        genome_map = (
+            data.annotations.genome_map(list(features.names)) if data.annotations and features.names else (None, None)
+        )
+        title = f"What matters for {data.target} in {source}"
+        sections = {name.capitalize(): part for name, part in evidence.items()}
+        write_atomically(output.report, render(title, data.X, data.y, options, fit, sections, annotations, genome_map))
+
+
+def _number_or_name(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text

@@ -1,0 +1,210 @@
+"""From a table's columns to numbers: text becomes indicators, gaps are filled, and counts may be transformed."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from sparsegic._arrays import Array, Bools, Floats
+from sparsegic.errors import InputError, unknown
+
+TRANSFORMS = ("log", "log-cpm")
+MISSING_LEVEL = "(missing)"
+ID_NAME = re.compile(
+    r"(?i:|\(unnamed 1\)|unnamed: 0|\.\.\.1|index|id|.*[_. ]id|(sample|subject|patient|row)s?[_. ]?(id|no|number)?)"
+)
+_EXPRESSED_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Table:
+    """Named columns as an array, in which text columns are zero, and those columns' cells with None for a gap."""
+
+    values: Array
+    names: list[str] | None
+    text: dict[int, Array] = field(default_factory=dict)
+    fills_gaps: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    """All that is needed to encode new rows alike.
+
+    The table's columns keep their places. A text column's place holds its first indicator, and the others follow the
+    table's last column. Its most common level has none.
+    """
+
+    width: int
+    """The table's number of columns."""
+    indicators: dict[int, tuple[int, str]] = field(default_factory=dict)
+    """For each indicator column, the table's column and the level."""
+    baselines: dict[int, str] = field(default_factory=dict)
+    means: Floats | None = None
+    """What fills a gap in each encoded column, where gaps are allowed."""
+    transform: str | None = None
+    untransformed: list[int] = field(default_factory=list)
+    """The table's columns that the transform, and its totals, leave out."""
+
+    def source(self, column: int) -> int:
+        return self.indicators[column][0] if column in self.indicators else column
+
+    def sources(self, columns: list[int]) -> list[int]:
+        """The table's columns that these are computed from."""
+        needed = {self.source(column) for column in columns}
+        if self.transform == "log-cpm" and needed - set(self.untransformed):
+            needed |= set(range(self.width)) - set(self.untransformed)
+        return sorted(needed)
+
+    def apply(self, table: Table, sources: list[int], columns: list[int]) -> Floats:
+        """The encoded columns, a row each, from a table that holds just the `sources`."""
+        place = {source: j for j, source in enumerate(sources)}
+        names = table.names or [f"x{j}" for j in sources]
+        if stray := [j for j in table.text if sources[j] not in self.baselines]:
+            raise InputError(f"column {names[stray[0]]!r} holds text, but the model was fitted to numbers in it")
+        values = table.values.astype(np.float64)
+        if self.transform:
+            _transform(values, ~np.isin(sources, self.untransformed), self.transform, names)
+        block = values.T[[place[self.source(column)] for column in columns]]
+        for row, column in zip(block, columns, strict=True):
+            if column in self.indicators:
+                j = place[self.source(column)]
+                row[:] = self._indicator(
+                    column, table.text[j] if j in table.text else as_levels(values[:, j]), names[j]
+                )
+            if self.means is not None:
+                row[np.isnan(row)] = self.means[column]
+        return block
+
+    def _indicator(self, column: int, cells: Array, name: str) -> Floats:
+        source, level = self.indicators[column]
+        known = {self.baselines[source], *(other for origin, other in self.indicators.values() if origin == source)}
+        labels = _labelled(cells)
+        if new := set(labels.tolist()) - known - {MISSING_LEVEL}:
+            raise InputError(f"column {name!r} has the level {min(new)!r}, which the model was not fitted to")
+        return np.where((labels == MISSING_LEVEL) & (MISSING_LEVEL not in known), np.nan, labels == level)
+
+
+def as_levels(numbers: Floats) -> Array:
+    return np.array([None if np.isnan(number) else f"{number:.15g}" for number in numbers.tolist()], object)
+
+
+def encode(
+    table: Table, used: Bools, kept: Collection[int], transform: str | None, min_expression: float | None
+) -> tuple[Array, Encoding, list[str]]:
+    """The numbers, how they were made, and what the user should know of that. Only `used` rows are learned from."""
+    if transform not in (None, *TRANSFORMS):
+        raise unknown("transform", transform, TRANSFORMS)
+    values, width, names = table.values, table.values.shape[1], table.names or []
+    if not table.fills_gaps and transform is None and min_expression is None:
+        return values, Encoding(width), []
+    ignored = _identifiers(table, used, kept)
+    notes = [f"Taken for identifiers, and not used: {_listed([names[j] for j in ignored])}."] if ignored else []
+    measured = np.ones(width, bool)
+    measured[[*kept, *table.text, *ignored]] = False
+    totals = values.sum(axis=0, dtype=np.float64)
+    if table.text or ignored or transform or min_expression is not None or np.isnan(totals).any():
+        values = values.astype(np.float64)  # a copy: the user's table stays as it is
+        values[:, ignored] = 0.0
+    if transform is None:
+        notes += _raw_count_note(values, measured)
+    faint = _transform(values, measured, transform, names, min_expression, used)
+    if faint.any():
+        values[:, faint] = 0.0
+        notes.append(f"{np.count_nonzero(faint):,} columns below {min_expression:g} in nine rows of ten were left out.")
+    indicators: dict[int, tuple[int, str]] = {}
+    baselines, extra = dict[int, str](), list[Array]()
+    for j in sorted(set(table.text) - set(ignored)):
+        labels = _labelled(table.text[j])
+        levels, counts = np.unique(labels[used], return_counts=True)
+        baselines[j] = str(levels[counts.argmax()])
+        for k, level in enumerate(np.delete(levels, counts.argmax()).tolist()):
+            indicators[width + len(extra) if k else j] = j, level
+            if k:
+                extra.append(labels == level)
+            else:
+                values[:, j] = labels == level
+    values = np.column_stack([values, *extra]) if extra else values
+    means = None
+    if table.fills_gaps:
+        means, filled = _fill(values, used, totals if values is table.values and used.all() else None)
+        notes += [f"{filled:,} missing values were filled with their column's mean."] if filled else []
+    return values, Encoding(width, indicators, baselines, means, transform, np.flatnonzero(~measured).tolist()), notes
+
+
+def _labelled(cells: Array) -> Array:
+    return np.array([MISSING_LEVEL if cell is None else cell for cell in cells.tolist()])
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(map(repr, names[:5])) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
+
+
+def _identifiers(table: Table, used: Bools, kept: Collection[int]) -> list[int]:
+    """Text that mostly differs from row to row, and distinct whole numbers under a name that says so."""
+    n = np.count_nonzero(used)
+    found = [j for j, cells in table.text.items() if len(set(cells[used].tolist())) > max(n / 2, 2)]
+    names = table.names or []
+    for j in (j for j, name in enumerate(names) if j not in table.text and ID_NAME.fullmatch(name)):
+        column = table.values[used, j]
+        found += [j] if (column % 1 == 0).all() and len(np.unique(column)) == n else []
+    if clash := set(found) & set(kept) & set(table.text):
+        raise InputError(f"column {names[min(clash)]!r} has too many levels to be kept; is it an identifier?")
+    return sorted(set(found) - set(kept))
+
+
+def _transform(
+    values: Floats, columns: Bools, transform: str | None, names: list[str], least: float | None = None, used: Any = ...
+) -> Bools:
+    """Transform the columns in place, and return which are too faint by `least`."""
+    faint = np.zeros(len(columns), bool)
+    if not columns.any() or (transform is None and least is None):
+        return faint
+    block = values[:, columns]
+    if transform and (block < 0).any():
+        row, j = np.argwhere(block < 0)[0]
+        column = int(np.flatnonzero(columns)[j])
+        raise InputError(
+            f"{transform} needs values of zero or more, but row {row} of column "
+            f"{names[column] if names else column!r} is {block[row, j]:g}"
+        )
+    if transform == "log-cpm":
+        totals = np.nansum(block, axis=1, keepdims=True)
+        if len(empty := np.flatnonzero(totals[used] == 0)):
+            raise InputError(
+                f"log-cpm needs counts in every row, but row {np.arange(len(totals))[used][empty[0]]} has none"
+            )
+        block *= 1e6 / np.where(totals > 0, totals, 1.0)
+    if least is not None:
+        faint[columns] = np.mean(block[used] >= least, axis=0) < _EXPRESSED_SHARE
+    if transform:
+        values[:, columns] = np.log2(1 + block)
+    return faint
+
+
+def _fill(values: Array, used: Bools, totals: Floats | None) -> tuple[Floats, int]:
+    """Fill gaps in place. Return each column's mean, and how many gaps the used rows had."""
+    means = values[used].mean(axis=0, dtype=np.float64) if totals is None else totals / len(values)
+    filled = 0
+    for j in np.flatnonzero(np.isnan(values.sum(axis=0) if totals is None else totals)):
+        gaps = np.isnan(values[:, j])
+        means[j] = values[used & ~gaps, j].mean() if (used & ~gaps).any() else 0.0
+        values[gaps, j] = means[j]
+        filled += int(np.count_nonzero(gaps & used))
+    return means, filled
+
+
+def _raw_count_note(values: Array, measured: Bools) -> list[str]:
+    first = np.nan_to_num(values[0, measured])
+    if len(first) < 50 or first.min() < 0 or first.max() < 20 or (first % 1).any():
+        return []
+    counts = np.nan_to_num(values[:, measured])
+    totals = counts.sum(axis=1)
+    if counts.min() < 0 or (counts % 1).any() or totals.max() < 1.5 * totals.min():
+        return []
+    return [
+        f"X looks like raw counts, with row totals from {totals.min():,.0f} to {totals.max():,.0f}. "
+        "Unless those totals "
+        "are meaningful, use the transform 'log-cpm'."
+    ]

@@ -1,0 +1,95 @@
+"""Small tables that go with the data: groups, annotations of the features, and matrices."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from sparsegic._arrays import Array
+from sparsegic.errors import InputError
+from sparsegic.io.arrays import Archive
+from sparsegic.io.formats import format_of, read_sheet
+from sparsegic.io.header import UNNAMED
+from sparsegic.io.samples import distinct_ids, listed
+
+_CHROMOSOME = ("chr", "chrom", "chromosome")
+_POSITION = ("pos", "position", "bp", "mbp", "start", "cm")
+_ALL = range(1000)
+
+
+def read_groups(path: Path, features: list[str], ignored: list[str]) -> dict[str, str]:
+    """Two columns: a feature's name and its group. Names among `ignored` are columns that are not candidates."""
+    sheet = read_sheet(path, _ALL)
+    names = [name for name in sheet.names if name != UNNAMED.format(1) or len(sheet.names) == 2]
+    if len(names) != 2:
+        raise InputError(f"{path.name} must have two columns, a column's name and its group, not {len(names)}")
+    if names[0] in features:
+        raise InputError(
+            f"{path.name} needs a header, such as feature,group; its first line names the column {names[0]!r}"
+        )
+    labels: dict[str, str] = {}
+    for name, label in zip(sheet.text(names[0]), sheet.text(names[1]), strict=True):
+        if label is not None and labels.setdefault(name, label) != label:
+            raise InputError(f"{path.name} puts {name!r} in more than one group")
+    skipped = set(ignored) - set(features)
+    return {name: label for name, label in labels.items() if name not in skipped}
+
+
+def read_kinship(path: Path, ids: list[str] | None, rows: Array, by_position: bool) -> Array:
+    """A square matrix for the samples in use: by id where it has a header of ids, and otherwise in the data's order."""
+    if format_of(path) == "numpy":
+        matrix, names = Archive(path)["X"], None
+    else:
+        sheet = read_sheet(path, [0])
+        names = list(sheet.names)[-len(sheet.frame) :]
+        matrix = pl.DataFrame(sheet.columns(names)).to_numpy()
+        if len(sheet.names) > len(names) and distinct_ids(sheet, sheet.frame.columns[0]) != names:
+            raise InputError(f"{path.name} must list the samples in the same order in its rows and its columns")
+    if matrix.ndim != 2 or len(matrix) != matrix.shape[1] or (names is None and len(matrix) <= rows.max()):
+        raise InputError(f"{path.name} must be a square matrix with a row for each sample, not of shape {matrix.shape}")
+    if names is not None and not by_position:
+        if ids is None:
+            raise InputError(f"the data have no ids to match {path.name} by; pass --by-position if their orders agree")
+        place = {name: j for j, name in enumerate(names)}
+        if missing := [name for name in ids if name not in place]:
+            raise InputError(f"{path.name} lacks the samples {listed(missing)}")
+        rows = np.array([place[name] for name in ids])
+    return matrix[np.ix_(rows, rows)]
+
+
+@dataclass(frozen=True)
+class Annotations:
+    header: list[str]
+    rows: dict[str, list[str]]
+
+    @classmethod
+    def read(cls, path: Path, key: str | None, features: list[str]) -> "Annotations":
+        """Keyed by the named column, or else by the one that names the most features."""
+        sheet = read_sheet(path, _ALL)
+        columns = {name: sheet.text(name).fill_null("") for name in sheet.names}
+        key = sheet.require(key).name if key else max(columns, key=lambda name: columns[name].is_in(features).sum())
+        if not columns[key].is_in(features).any():
+            raise InputError(f"{path.name} names none of the data's columns, such as {features[0]!r}")
+        header, rows = [name for name in columns if name != key], dict[str, list[str]]()
+        for name, *cells in zip(columns[key], *(columns[name] for name in header), strict=True):
+            earlier = rows.get(name, cells)  # a probe may map to several genes
+            rows[name] = [
+                old if new in old.split("; ") else f"{old}; {new}" for old, new in zip(earlier, cells, strict=True)
+            ]
+        return cls(header, rows)
+
+    def of(self, name: str) -> list[str]:
+        return self.rows.get(name, [""] * len(self.header))
+
+    def genome_map(self, features: list[str]) -> tuple[Any, Any]:
+        """Each feature's position and chromosome, where columns have the usual names for them."""
+
+        def find(names: tuple[str, ...]) -> list[str] | None:
+            j = next((j for j, name in enumerate(self.header) if name.lower() in names), None)
+            return None if j is None else [self.of(name)[j] for name in features]
+
+        if (positions := find(_POSITION)) is None:
+            return None, None
+        return pl.Series(positions).cast(pl.Float64, strict=False).to_numpy(), find(_CHROMOSOME)

@@ -1,0 +1,48 @@
+"""Results as CSV."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from sparsegic.io.side_tables import Annotations
+from sparsegic.results.selection import Selection
+
+
+def as_csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows([_inert(cell) for cell in row] for row in (header, *rows))
+    return text.getvalue()
+
+
+def _inert(cell: Any) -> Any:
+    """A leading apostrophe keeps a spreadsheet from running text as a formula."""
+    if not isinstance(cell, str) or not cell.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r", "\n")):
+        return cell
+    return cell if cell[1:].replace(".", "", 1).isdigit() and cell[0] == "-" else f"'{cell}"
+
+
+def annotated(
+    header: list[str], rows: list[list[Any]], annotations: Annotations | None
+) -> tuple[list[str], list[list[Any]]]:
+    """With the annotations of each row's first cell appended."""
+    if annotations is None:
+        return header, rows
+    return header + annotations.header, [row + annotations.of(row[0]) for row in rows]
+
+
+def selected_table(fit: Selection) -> tuple[list[str], list[list[Any]]]:
+    """A row for each selected column."""
+    model, responses = fit.model, fit.schema.response.names
+    units = {column: unit for unit in fit.units for column in unit.columns.tolist()}
+    columns, coef = model.columns[: model.n_selected], model.coef.T
+    if model.factors is not None:
+        columns, coef = fit.support, fit.coef.reshape(-1, 1) if fit.support.size else coef
+    rows = []
+    for column, name, values in zip(
+        columns.tolist(), fit.schema.names_of(columns, levels=True), coef.tolist(), strict=False
+    ):
+        unit = units.get(column)
+        evidence = [unit.name, unit.rise, "; ".join(other.name for other in unit.substitutes)] if unit else [""] * 3
+        rows.append([name, *values, *evidence])
+    return ["column", *(responses or ["coefficient"]), "unit", "rise if dropped", "substitutes"], rows

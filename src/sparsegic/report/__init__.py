@@ -1,0 +1,1 @@
+"""Pictures, and the page that holds them. These need the `report` extra."""

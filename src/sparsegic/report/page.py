@@ -1,0 +1,126 @@
+"""One self-contained HTML page about a selection."""
+
+import base64
+import io
+from collections.abc import Iterator
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+
+from sparsegic._version import __version__
+from sparsegic.api.path import path
+from sparsegic.api.screen import screen
+from sparsegic.errors import require
+from sparsegic.report import plots
+from sparsegic.resampling.job import DATA_OPTIONS, Job
+from sparsegic.results.evidence import Stability, Tabular, Validation
+from sparsegic.results.selection import Selection
+from sparsegic.results.summary import headline, tables
+from sparsegic.results.text import html_table, plural
+
+_SEARCHES = {
+    "auto": "screening, the penalized path and a stepwise search",
+    "path": "thresholding the penalized path",
+    "exhaustive": "exhaustive search",
+}
+
+
+def render(
+    title: str,
+    X: Any,
+    y: Any,
+    options: dict[str, Any],
+    fit: Selection,
+    evidence: dict[str, Tabular],
+    annotations: tuple[list[str], list[list[str]]] | None = None,
+    genome_map: tuple[Any, Any] = (None, None),
+) -> str:
+    """`evidence` maps headings to further results. `genome_map` has each column's position and chromosome."""
+    environment = require("jinja2", "report").Environment(autoescape=True, trim_blocks=True)
+    template = environment.from_string(files("sparsegic.report").joinpath("page.html").read_text(encoding="utf-8"))
+    shown = [html_table(*contents) for contents in tables(fit)]
+    if annotations is not None and annotations[1]:
+        shown.insert(1, html_table(*annotations, "<" * len(annotations[0])))
+    return template.render(
+        title=title,
+        headline=f"Selected {headline(fit)} from {plural(fit.n, 'row')}.",
+        classes=None if fit.classes is None else fit.classes.tolist(),
+        tables=shown,
+        notes=fit.notes,
+        figures=[
+            (caption, _embedded(figure))
+            for caption, figure in _figures(Job(X, y, dict(options), fit), evidence, genome_map)
+        ],
+        evidence={heading: (part.caption(), html_table(*part.contents())) for heading, part in evidence.items()},
+        methods=methods(fit),
+    )
+
+
+def _figures(job: Job, evidence: dict[str, Tabular], genome_map: tuple[Any, Any]) -> Iterator[tuple[str, Any]]:
+    fit, used, features = job.fit, job.prepared.used, job.fit.schema.features
+    yield "The least criterion found at each size. The lowest point is the selected model.", fit.plot()
+    validation = next((part for part in evidence.values() if isinstance(part, Validation)), None)
+    if validation is None:
+        means = job.predict(fit, False)[used]
+        observed = job.prepared.problem.loss.y.T.reshape(means.shape)
+        yield (
+            "Fitted against observed, on the rows used for selecting. New rows will fit less well.",
+            plots.fitted(observed, means),
+        )
+    else:
+        yield "Observed against predicted, each by a selection that did not see the row.", validation.plot()
+    data = {name: job.options[name] for name in DATA_OPTIONS if name in job.options}
+    if len(features.shape) == 1 and len(job.prepared.problem.groups):
+        marginal = screen(job.X, job.y, "sis", dependence=job.options["dependence"], **data)
+        caption = "Each column's association on its own. Selected columns need not be the strongest."
+        yield caption, plots.scores(marginal, *genome_map, marked=fit.support)
+    if len(features.shape) == 1 and fit.coef.ndim == 1:
+        data = {name: value for name, value in data.items() if name not in ("transform", "min_expression")}
+        solutions = path(job.X, job.y, n_lambdas=30, min_ratio=0.2, tolerance=1e-3, **data)
+        strongest = [unit.columns[0] for unit in sorted(fit.units, key=lambda unit: -(unit.rise or 0))]
+        names = features.names_of(np.arange(features.count), levels=True)
+        caption = "The lasso path, with the strongest selected columns in colour."
+        yield (
+            caption + (" It ignores the dependence between rows." if fit.dependence != "none" else ""),
+            plots.path(solutions, names, strongest),
+        )
+    for part in evidence.values():
+        if isinstance(part, Stability) and part.frequencies:
+            yield "How often subsamples select each unit. Orange ones were selected on all rows.", part.plot()
+
+
+def _embedded(figure: Any) -> str:
+    image = io.BytesIO()
+    figure.savefig(image, format="png", dpi=170)
+    return base64.b64encode(image.getvalue()).decode()
+
+
+def methods(fit: Selection) -> str:
+    """A paragraph for a paper's methods section."""
+    schema, rate = fit.schema, fit.error_rate
+    criterion = f"the {fit.rule.name.upper()} criterion"
+    if rate is not None:
+        criterion = (
+            "a generalized information criterion whose prices are set so that the chance of adding any irrelevant unit "
+            f"to the true model is about {rate:.2g}"
+        )
+    sentences = [
+        f"A {fit.family} regression was selected from {plural(fit.n_candidates, 'candidate unit')} and "
+        f"{plural(fit.n, 'observation')} with sparsegic {__version__}, by minimizing {criterion}.",
+        f"Candidate models came from {_SEARCHES.get(fit.search, fit.search)}, and were refitted without a penalty.",
+    ]
+    if fit.structures:
+        sentences.append(f"The {fit.structure} structure had the least criterion among {', '.join(fit.structures)}.")
+    if transform := schema.features.encoding.transform:
+        sentences.append(
+            f"Predictors were transformed to log2(1 + {'counts per million' if transform == 'log-cpm' else 'x'})."
+        )
+    if fixed := list(dict.fromkeys(schema.names_of(fit.model.columns[fit.model.n_selected :]))):
+        sentences.append(f"Every model was adjusted for {', '.join(fixed)}.")
+    if fit.dependence != "none":
+        kind = {"time": "serial correlation", "clusters": "clustering", "kinship": "relatedness"}[fit.dependence]
+        sentences.append(f"The selection was corrected for {kind} among the observations.")
+    if fit.pricing.max_size is not None:
+        sentences.append(f"Models were limited to {plural(fit.pricing.max_size, 'unit')}.")
+    return " ".join([*sentences, "Ordinary p-values are not valid after selection, and are not reported."])

@@ -1,0 +1,123 @@
+"""Matplotlib figures of results. Names are never parsed as mathematics."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from sparsegic._arrays import Floats
+from sparsegic.errors import InputError, require
+from sparsegic.results.text import printable
+
+if TYPE_CHECKING:
+    from sparsegic.results.evidence import Stability
+    from sparsegic.results.path import Path
+    from sparsegic.results.screening import Screening
+    from sparsegic.results.selection import Selection
+
+_BLUE, _ORANGE, _GREY = "#1f5f99", "#c8551b", "#98a2ad"
+_LABELLED = 6
+
+
+def _figure(panels: int = 1, height: float = 3.2) -> tuple[Any, Any]:
+    figure = require("matplotlib.figure", "report").Figure((4.6 * panels, height), layout="constrained")
+    axes = figure.subplots(1, panels, squeeze=False)[0]
+    for panel in axes:
+        panel.spines[["top", "right"]].set_visible(False)
+    return figure, axes
+
+
+def _label(name: str) -> str:
+    text = printable(name)
+    return (text if len(text) <= 24 else f"{text[:23]}…").replace("$", r"\$")
+
+
+def selection(fit: "Selection") -> Any:
+    values = fit.singular_values
+    figure, axes = _figure(2 if values is not None and len(values) else 1)
+    least: dict[int, float] = {}
+    for candidate in fit.candidates:
+        size = candidate.size if candidate.rank is None else candidate.rank
+        least[size] = min(candidate.criterion, least.get(size, np.inf))
+    axes[0].plot(*zip(*sorted(least.items()), strict=True), "o-", color=_GREY, markersize=4)
+    axes[0].plot(
+        fit.model.size if fit.model.rank is None else fit.rank, fit.criterion, "o", color=_ORANGE, label="chosen"
+    )
+    axes[0].set(xlabel="units in the model" if fit.model.rank is None else "rank", ylabel="criterion")
+    axes[0].legend(frameon=False)
+    if values is not None and len(values):
+        axes[1].bar(np.arange(1, len(values) + 1), values, color=_BLUE)
+        axes[1].set(xlabel="direction", ylabel="singular value")
+    for panel in axes:
+        panel.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
+    return figure
+
+
+def path(result: "Path", names: list[str] | None = None, marked: Any = None) -> Any:
+    """`marked` columns are drawn in colour; by default the largest at the last λ are."""
+    figure, (axes,) = _figure()
+    if result.factors is not None:
+        most = max(result.ranks or [0])
+        curves = np.array([np.pad(f.singular_values, (0, most - len(f.singular_values))) for f in result.factors])
+        axes.plot(result.lambdas, curves if most else 0 * result.lambdas, color=_BLUE)
+    else:
+        active = np.unique(result.coefs.indices)
+        curves = result.coefs[:, active].toarray()
+        marked = active[np.argsort(-np.abs(curves[-1]))] if marked is None else marked
+        axes.plot(result.lambdas, curves if len(active) else 0 * result.lambdas, color=_GREY, linewidth=0.6)
+        for j in [j for j in marked if j in active][:_LABELLED]:
+            axes.plot(
+                result.lambdas, curves[:, active.searchsorted(j)], label=" " + _label(names[j] if names else f"x{j}")
+            )
+            axes.legend(frameon=False, fontsize=8)
+    axes.set(xscale="log", xlabel="λ", ylabel="coefficient" if result.factors is None else "singular value")
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.xaxis.set_minor_formatter("")
+    axes.xaxis.get_major_locator().set_params(subs=(1, 2, 5))
+    axes.invert_xaxis()
+    return figure
+
+
+def scores(result: "Screening", positions: Any = None, chromosomes: Any = None, marked: Any = None) -> Any:
+    figure, (axes,) = _figure()
+    sizes = np.linalg.norm(result.scores.reshape(len(result.scores), -1), axis=1)[: result.features.width]
+    x = np.arange(len(sizes), dtype=float) if positions is None else np.array(positions, dtype=float)
+    if len(x) != len(sizes) or (chromosomes is not None and len(chromosomes) != len(sizes)):
+        raise InputError(f"the map must have a position for each of the {len(sizes)} columns")
+    shade = np.zeros(len(sizes), bool)
+    if chromosomes is not None:
+        labels, ticks, end = np.array([str(label) for label in chromosomes]), {}, 0.0
+        present = set(labels[np.isfinite(x)].tolist())
+        for k, label in enumerate(sorted(present, key=lambda name: (not name.isdigit(), len(name), name))):
+            own = labels == label
+            x[own] += end - np.nanmin(x[own])
+            ticks[_label(label)], end, shade[own] = (end + np.nanmax(x[own])) / 2, np.nanmax(x[own]), k % 2
+        axes.set_xticks(
+            list(ticks.values()), [name if len(ticks) < 13 or k % 2 == 0 else "" for k, name in enumerate(ticks)]
+        )
+    axes.scatter(x, sizes, 3, np.where(shade, _BLUE, _GREY), linewidths=0, rasterized=True)
+    chosen = np.asarray(result.support if marked is None else marked, int)
+    chosen = chosen[chosen < len(sizes)]
+    axes.scatter(x[chosen], sizes[chosen], 18, _ORANGE, label="kept" if marked is None else "selected")
+    xlabel = "chromosome" if chromosomes is not None else "column" if positions is None else "position"
+    axes.set(xlabel=xlabel, ylabel=f"size of {result.method.upper()} score")
+    axes.legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 0.97), borderpad=0)
+    return figure
+
+
+def stability(result: "Stability") -> Any:
+    shown = list(result.frequencies.items())[:15][::-1]
+    figure, (axes,) = _figure()
+    colours = [_ORANGE if name in result.with_substitutes else _GREY for name, _ in shown]
+    axes.barh(
+        range(len(shown)), [share for _, share in shown], color=colours, tick_label=[_label(name) for name, _ in shown]
+    )
+    axes.set(xlim=(0, 1), xlabel="share of subsamples")
+    return figure
+
+
+def fitted(observed: Floats, predicted: Floats, label: str = "fitted") -> Any:
+    figure, (axes,) = _figure()
+    axes.scatter(predicted, observed, 12, _BLUE, alpha=0.5, linewidths=0, rasterized=True)
+    axes.axline((np.mean(observed),) * 2, slope=1, color=_GREY, linewidth=1)
+    axes.set(xlabel=label, ylabel="observed")
+    return figure

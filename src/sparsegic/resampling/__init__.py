@@ -1,0 +1,1 @@
+"""Evidence from selecting again on parts of the rows."""

@@ -1,0 +1,119 @@
+"""P-values and intervals by repeated sample splitting: select on one half, and test on the other."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import fdtrc, stdtrit
+
+from sparsegic._arrays import Bools, Floats, Ints
+from sparsegic.criteria import Calibrated
+from sparsegic.data.prepare import Prepared
+from sparsegic.dependence import Form
+from sparsegic.losses import Binomial
+from sparsegic.models.dependent import named_form
+from sparsegic.resampling.job import Job
+from sparsegic.results.evidence import Inference, Interval
+from sparsegic.solvers import Problem
+from sparsegic.solvers.newton import newton
+
+_SPARE_UNITS = 5
+_LENIENT = (
+    0.5  # an error rate: a test is valid only if the first half has missed nothing, so it should err toward keeping
+)
+
+
+class _Half(NamedTuple):
+    p_values: dict[str, float]
+    bounds: dict[int, tuple[float, float, float]]
+
+
+def split_inference(job: Job, splits: int, level: float, rng: np.random.Generator) -> Inference:
+    """Twice the median of Bonferroni-adjusted p-values is a p-value for the whole family of units.
+
+    In the same way, the median ends of intervals at half the error rate keep the level.
+    """
+    halves = job.map("splitting", lambda rows: _test(job, rows, level), [job.folds(2, rng) == 0 for _ in range(splits)])
+    p_values, middle = defaultdict[str, list[float]](list), splits // 2
+    for half in halves:
+        for name, p_value in half.p_values.items():
+            p_values[name].append(p_value)
+    adjusted = {name: min(2 * sorted(values + [1.0] * splits)[middle], 1.0) for name, values in p_values.items()}
+    adjusted = {unit.name: adjusted.get(unit.name, 1.0) for unit in job.fit.units} | {
+        k: p for k, p in adjusted.items() if p < 1
+    }
+    intervals = {}
+    for column in sorted({column for half in halves for column in half.bounds}):
+        estimates, lows, highs = zip(*(half.bounds[column] for half in halves if column in half.bounds), strict=True)
+        if len(estimates) > middle:  # a split that did not select the column says nothing about it
+            interval = Interval(float(np.median(estimates)), sorted(lows, reverse=True)[middle], sorted(highs)[middle])
+            intervals[job.fit.schema.names_of(np.array([column]), levels=True)[0]] = interval
+    return Inference(dict(sorted(adjusted.items(), key=lambda item: item[1])), intervals, level, splits)
+
+
+def _test(job: Job, first: Bools, level: float) -> _Half:
+    lenient = {"error_rate": _LENIENT} if isinstance(job.fit.rule, Calibrated) else {}
+    fit, held_out = job.select(first, **lenient), job.prepare(~first)
+    room = held_out.problem.n / 8
+    larger = [c for c in fit.candidates if c.size <= fit.model.size + _SPARE_UNITS and c.n_selected <= room]
+    model = max([fit.model, *larger], key=lambda candidate: candidate.size)
+    columns = model.columns[: model.n_selected]
+    df = held_out.problem.n - len(columns) - len(held_out.problem.fixed)
+    if df < 3 or len(columns) == 0:
+        return _Half({}, {})
+    form = named_form(held_out, job.options["dependence"])
+    coef, covariance, identified = _estimate(held_out, columns, form)
+    p_values, place = {}, {column: k for k, column in enumerate(columns.tolist())}
+    for unit in model.units:
+        own = [place[column] for column in unit.columns.tolist()]
+        block = covariance[np.ix_(own, own)]
+        statistic = coef[own] @ np.linalg.pinv(block, 1e-9, hermitian=True) @ coef[own] / unit.size
+        testable = identified[own].all() or (len(own) > 1 and _spans_itself(held_out.problem, columns, own))
+        p_values[unit.name] = float(fdtrc(unit.size, df, statistic)) * model.size if testable else 1.0
+    factor = held_out.problem.columns.factor[columns]
+    margins = stdtrit(df, 1 - (1 - level) / 4) * np.sqrt(covariance.diagonal())
+    bounds = np.column_stack([coef, coef - margins, coef + margins]) * factor[:, None]
+    return _Half(p_values, {column: tuple(bounds[k].tolist()) for column, k in place.items() if identified[k]})
+
+
+def _spans_itself(problem: Problem, columns: Ints, own: list[int]) -> bool:
+    """Whether a group's collinearity is all among its own columns, which does not affect its test."""
+    block = problem.adjusted(problem.columns.gather(columns))
+    ranks = [
+        np.linalg.matrix_rank(part, 1e-5) if len(part) else 0 for part in (block, block[own], np.delete(block, own, 0))
+    ]
+    return bool(ranks[0] == ranks[1] + ranks[2])
+
+
+def _estimate(prepared: Prepared, columns: Ints, form: Form | None) -> tuple[Floats, Floats, Bools]:
+    """Standardized coefficients, their covariance, and which of them the rows identify."""
+    problem, n_fixed = prepared.problem, len(prepared.problem.fixed)
+    loss, block = problem.loss, np.vstack([problem.fixed, problem.columns.gather(columns)])
+    start = np.hstack([problem.null_coef, np.zeros((1, len(columns)))])
+    coef = newton(loss, block, start, np.zeros(len(block))).coef[0]
+    local = loss.at((coef @ block)[None])
+    root = np.sqrt(np.maximum(local.curvature, 1e-300))
+    rooted, residual = block * root, local.residual[0] / root
+    correlation = None if form is None else form.fit(residual[None])
+    if (
+        form is not None and loss.family.quadratic
+    ):  # generalized least squares, twice, since each fit improves the other
+        target = residual + coef @ rooted
+        for _ in range(2):
+            white = form.fit((target - coef @ rooted)[None]).whiten(np.vstack([rooted, target]))
+            coef = np.linalg.lstsq(white[:-1].T, white[-1])[0]
+        rooted, residual, correlation = white[:-1], white[-1] - coef @ white[:-1], None
+    influence = np.linalg.pinv(rooted.T, 1e-7)
+    leverage = np.einsum("ij,ij->j", influence, rooted) / loss.frequency
+    dispersion = residual @ residual / (loss.n - len(block))
+    if not loss.family.quadratic:
+        dispersion = 1.0 if isinstance(loss.family, Binomial) else max(dispersion, 1.0)
+    # Each variance is the larger of the model's own and the sandwich (HC3), times what dependence adds.
+    plain = np.einsum("ij,ij->i", influence, influence) + 1e-300
+    sandwich = influence**2 @ (residual**2 / loss.frequency / np.maximum(1 - leverage, 1e-3) ** 2)
+    inflation = np.maximum(dispersion, sandwich / plain)
+    if correlation is not None:
+        inflation *= np.maximum(correlation.variance(influence) / plain, 1.0)
+    scaled = (influence * np.sqrt(inflation)[:, None])[n_fixed:]
+    identified = np.einsum("ij,ij->i", influence, rooted) > 1 - 1e-6
+    return coef[n_fixed:], scaled @ scaled.T, identified[n_fixed:]

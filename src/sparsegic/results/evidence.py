@@ -1,0 +1,161 @@
+"""The results of the functions that weigh a selection."""
+
+import textwrap
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from html import escape
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sparsegic._arrays import Floats
+from sparsegic.results.text import html_table, number, table
+
+_SHOWN = 20
+Contents = tuple[list[str], list[list[str]], str]
+
+
+class Tabular(ABC):
+    """A result that prints as a caption and a table, in a terminal and in a notebook."""
+
+    @abstractmethod
+    def caption(self) -> str: ...
+
+    @abstractmethod
+    def contents(self) -> Contents: ...
+
+    @abstractmethod
+    def to_dict(self) -> dict[str, Any]: ...
+
+    def summary(self) -> str:
+        header, rows, align = self.contents()
+        return "\n".join([textwrap.fill(self.caption(), 100), *(["", *table(header, rows, align)] if rows else [])])
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+    def _repr_html_(self) -> str:
+        return f"<p>{escape(self.caption())}</p>{html_table(*self.contents())}"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Associations(Tabular):
+    """Each column on its own, adjusted for the kept ones. Arrays follow `names`, strongest first."""
+
+    names: list[str]
+    correlations: Floats
+    p_values: Floats
+    q_values: Floats
+    """Benjamini–Hochberg false discovery rates."""
+
+    def caption(self) -> str:
+        return (
+            f"{np.count_nonzero(self.q_values < 0.05):,} of {len(self.names):,} columns are associated "
+            "with the response on "
+            "their own, at a false discovery rate of 5%. Many may only be correlated with what matters."
+        )
+
+    def contents(self) -> Contents:
+        rows = zip(self.names[:_SHOWN], self.correlations, self.p_values, self.q_values, strict=False)
+        return (
+            ["column", "correlation", "p", "q"],
+            [[name, *(number(v, 2) for v in values)] for name, *values in rows],
+            "<>>>",
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "column": self.names,
+            "correlation": self.correlations.tolist(),
+            "p": self.p_values.tolist(),
+            "q": self.q_values.tolist(),
+        }
+
+
+@dataclass(frozen=True, repr=False)
+class Stability(Tabular):
+    frequencies: dict[str, float]
+    """The share of subsamples that selected each unit, most often first."""
+    with_substitutes: dict[str, float]
+    """For the units selected on all rows: the share that selected it or one of its substitutes."""
+    subsamples: int
+    fraction: float
+
+    def caption(self) -> str:
+        return f"How often each was selected in {self.subsamples} subsamples of {self.fraction:.0%} of the rows."
+
+    def contents(self) -> Contents:
+        shown = [name for i, name in enumerate(self.frequencies) if i < _SHOWN // 2 or name in self.with_substitutes]
+        either = {name: f"{share:.0%}" for name, share in self.with_substitutes.items()}
+        return (
+            ["unit", "selected", "it or a substitute"],
+            [[k, f"{self.frequencies[k]:.0%}", either.get(k, "")] for k in shown],
+            "<>>",
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+    def plot(self) -> Any:
+        from sparsegic.report import plots
+
+        return plots.stability(self)
+
+
+class Interval(NamedTuple):
+    estimate: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, repr=False)
+class Inference(Tabular):
+    p_values: dict[str, float]
+    """By unit, adjusted for selection and for all candidates at once. Those not listed are 1."""
+    intervals: dict[str, Interval]
+    """By column, each at `level`. Columns that most splits did not select have none."""
+    level: float
+    splits: int
+
+    def caption(self) -> str:
+        return (
+            f"P-values and {self.level:.0%} intervals from {self.splits} splits, each selecting on one "
+            "half of the rows and "
+            "testing on the other. The p-values allow for selection and for the number of candidates, and are cautious."
+        )
+
+    def contents(self) -> Contents:
+        rows = []
+        for name, p_value in self.p_values.items():
+            own = self.intervals.get(name)
+            rows.append([name, number(p_value, 2), *(map(number, own) if own else [""] * 3)])
+        return ["unit", "p", "estimate", "from", "to"], rows, "<>>>>"
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"intervals": {name: interval._asdict() for name, interval in self.intervals.items()}}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Validation(Tabular):
+    scores: dict[str, float]
+    observed: Floats
+    predicted: Floats
+    """Each used row's mean, from the selection that did not see it."""
+    sizes: list[int]
+
+    def caption(self) -> str:
+        return (
+            f"Held-out error in {len(self.sizes)} folds, with the selection redone in each "
+            f"({min(self.sizes)} to {max(self.sizes)} selected)."
+        )
+
+    def contents(self) -> Contents:
+        return ["measure", "held out"], [[name, number(value, 3)] for name, value in self.scores.items()], "<>"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"scores": self.scores, "sizes": self.sizes}
+
+    def plot(self) -> Any:
+        from sparsegic.report import plots
+
+        return plots.fitted(self.observed, self.predicted, "held-out prediction")

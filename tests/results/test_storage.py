@@ -1,0 +1,99 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import sparsegic as sg
+from benchmarks.matrix_problems import completion_problem, planted, responses_problem, trace_problem
+from examples.own_loss import Gamma
+
+SAVED = Path(__file__).parent / "saved"
+
+
+def table_problem(rng):
+    frame = pd.DataFrame(rng.poisson(20, (120, 5)) * 1.0, columns=list("abcde")).assign(
+        site=rng.choice(list("xyz"), 120)
+    )
+    frame.loc[3, "b"] = np.nan
+    y = np.where(frame["a"] / 3 + 3 * (frame["site"] == "x") + rng.logistic(size=120) > 7.5, "ill", "well")
+    return frame, y, {"transform": "log", "keep": ["b"]}
+
+
+PROBLEMS = {
+    "table": table_problem,
+    "empty": lambda rng: (rng.standard_normal((30, 4)), rng.poisson(2, 30), {"family": "poisson"}),
+    "paper": lambda rng: (X := rng.standard_normal((40, 5)), X[:, 1] + rng.random(40), {"criterion": lambda n: 2 / n}),
+    "trace": lambda rng: (*trace_problem(rng, 150, 2 * planted(rng, (5, 4), "low-rank", 1)), {}),
+    "rank zero": lambda rng: (*trace_problem(rng, 90, np.zeros((5, 4))), {"structure": "low-rank"}),
+    "completion": lambda rng: (*completion_problem(rng, 300, 2 * planted(rng, (25, 20), "low-rank", 1)), {}),
+    "entries": lambda rng: (*responses_problem(rng, 80, planted(rng, (6, 3), "sparse", 2)), {"structure": "sparse"}),
+    "rows and rank": lambda rng: (
+        *responses_problem(rng, 80, planted(rng, (6, 3), "rows", 2)),
+        {"structure": "low-rank-rows"},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", PROBLEMS)
+def test_a_saved_model_opens_whole(name, rng, tmp_path):
+    X, y, options = PROBLEMS[name](rng)
+    fit = sg.select(X, y, **options)
+    fit.save(tmp_path / "m.json")
+    loaded = sg.load(tmp_path / "m.json")
+    assert (loaded.to_dict(), loaded.summary()) == (fit.to_dict(), fit.summary())
+    assert loaded.rescore("bic").criterion == fit.rescore("bic").criterion
+    for averaged in (False, True):
+        np.testing.assert_allclose(*(model.predict(X, kind="mean", averaged=averaged) for model in (loaded, fit)))
+    assert [path.name for path in tmp_path.iterdir()] == ["m.json"]
+
+
+def test_files_of_format_version_one_still_open():
+    table = sg.load(SAVED / "v1-table.json")
+    row = pd.DataFrame({"a": [31], "b": [np.nan], "site": ["x"]})
+    c = table.coefficients
+    link = table.intercept + 5 * c["a"] + c["b"] * table.schema.features.encoding.means[1] + c.get("site=x", 0)
+    assert (table.names, table.classes.tolist()) == (["a", "site"], ["ill", "well"])
+    assert table.predict(row, kind="link")[0] == pytest.approx(link)
+    assert [
+        (fit.structure, fit.rank) for fit in map(sg.load, (SAVED / "v1-trace.json", SAVED / "v1-entries.json"))
+    ] == [("low-rank", 1), ("sparse", 2)]
+    for path in SAVED.iterdir():
+        assert sg.load(path).rescore().summary()
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda text: text[:200], "damaged"),
+        (lambda text: text.replace('"intercept": [', '"intercept": [1, '), "checksum"),
+        (lambda text: text.replace('"version": 1', '"version": 2'), "upgrade"),
+        (lambda text: json.dumps([1]), "not a sparsegic model"),
+    ],
+)
+def test_damaged_and_newer_files(damage, message, tmp_path):
+    (tmp_path / "m.json").write_text(damage((SAVED / "v1-table.json").read_text()))
+    with pytest.raises(sg.InputError, match=message):
+        sg.load(tmp_path / "m.json")
+
+
+def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
+    (tmp_path / "m.json").write_text("old")
+
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("os.fsync", full)
+    with pytest.raises(OSError, match=r"m\.json"):
+        sg.load(SAVED / "v1-table.json").save(tmp_path / "m.json")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_an_own_family_must_be_given_again(rng, tmp_path):
+    X = rng.standard_normal((50, 3))
+    fit = sg.select(X, rng.gamma(4, np.exp(X[:, 0])), family=Gamma(4))
+    fit.save(tmp_path / "m.json")
+    with pytest.raises(sg.InputError, match="family of your own"):
+        sg.load(tmp_path / "m.json")
+    np.testing.assert_allclose(sg.load(tmp_path / "m.json", Gamma(4)).predict(X), fit.predict(X))
