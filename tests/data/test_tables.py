@@ -39,8 +39,8 @@ def test_gaps_are_filled_alike_in_fitting_and_prediction(table):
     )
     assert fit.n == 140
     assert fit.notes == [
-        "10 rows with no response were dropped.",
-        "5 missing values were filled with their column's mean.",
+        "Rows dropped for having no response: 10.",
+        "Missing values filled with their column's mean: 5.",
     ]
     assert frame["c"].isna().sum() == 5
 

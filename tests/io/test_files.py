@@ -39,12 +39,21 @@ SPELLINGS = {
     "blank rows": lambda text: "\n" + text.replace("\n", "\n\n", 3) + ",,,,,,,,\n\n",
     "title": lambda text: "Study 7, final data\nExported,2027\n\n" + text,
     "padded title": lambda text: "Study 7,,,,,,,,\n,,,,,,,,\n" + text,
+    "semicolons inside a column": lambda text: "".join(
+        f"{'id' if i == 0 else f'A;{i}'},{line}\n" for i, line in enumerate(text.splitlines())
+    ),
     "spaces": lambda text: text.replace(",", ", "),
     "quotes": lambda text: "".join('"' + line.replace(",", '","') + '"\n' for line in text.splitlines()),
     "trailing separators": lambda text: text.replace("\n", ",\n"),
     "R's row names": lambda text: "".join(f"{i or ''},{line}\n" for i, line in enumerate(text.splitlines())),
     "R's short header": lambda text: "".join(f"{i},{line}\n" for i, line in enumerate(text.splitlines()))[2:],
 }
+
+
+@pytest.fixture(autouse=True, params=["narrow", "wide"])
+def reader(request, monkeypatch):
+    """Every file goes through both the ordinary reader and the one for very many columns."""
+    monkeypatch.setattr("sparsegic.io.delimited._WIDE", 1 if request.param == "wide" else 1000)
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
@@ -72,6 +81,9 @@ def test_spellings_of_missing(table, select, word):
         (b"a\ty\n1,234\t2\n2,500\t3\n", "decimals or thousands"),
         (b"a;y\n1,5;2\n1.234;3\n2,5;4\n", "'1.234'"),
         (b"a,y\n5%,1\n7%,2\n9%,4\n5%,1\n", "'5%'"),
+        (b"a,y\n1,2\n2,5\n4,1\n7,8\n", "line 5: the last row looks like a total"),
+        (b"id,a,y\nu,1,2\nv,2,5\nw,4,1\nTotal,,8\n", "looks like a total"),
+        (b"a,y\n" + b"north,1\nsouth,2\n" * 4 + b"North,3\n", "both 'North' and 'north'"),
         (b"a,a,y\n1,2,3\n", "more than one column named 'a'"),
         ("é,y\n1,2\n".encode("latin-1"), "not UTF-8"),
         (b"a,y\n", "no rows"),

@@ -58,7 +58,7 @@ def test_files_of_format_version_one_still_open():
     assert table.predict(row, kind="link")[0] == pytest.approx(link)
     assert [
         (fit.structure, fit.rank) for fit in map(sg.load, (SAVED / "v1-trace.json", SAVED / "v1-entries.json"))
-    ] == [("low-rank", 1), ("sparse", 2)]
+    ] == [("low-rank", 1), ("sparse", 1)]
     for path in SAVED.iterdir():
         assert sg.load(path).rescore().summary()
 

@@ -62,13 +62,13 @@ def load(files: FileOptions, model: ModelOptions, rows: RowOptions | None = None
     if dataset.archive is None:
         taken = {*targets, *vectors.values(), rows.clusters} - set(keep)
         features = list(dict.fromkeys([*(name for name in dataset.candidates if name not in taken), *keep]))
-        X, arguments["keep"] = dataset.frame(features, categorical, keep), keep
+        X, arguments["keep"] = dataset.features(features, categorical, keep), keep
     else:
         X = array_rows(dataset)
         features = [f"x{j}" for j in range(X.shape[1])] if isinstance(X, np.ndarray) and X.ndim == 2 else []
         arguments |= {"covariates": covariate_frame(dataset, keep, categorical)} if keep else {}
     if model.groups is not None:
-        arguments["groups"] = read_groups(model.groups, features, list(dataset.table.names) if dataset.table else [])
+        arguments["groups"] = read_groups(model.groups, features, dataset.table.names if dataset.table else [])
     arguments |= {"family": model.family}
     if need_target:
         arguments |= {
@@ -96,7 +96,7 @@ def covariate_frame(dataset: Dataset, names: list[str], categorical: Collection[
 
 def response(dataset: Dataset, names: list[str], categorical: Collection[str] = ()) -> Any:
     if len(names) > 1:
-        return dataset.frame(names, named=names)
+        return pl.DataFrame([dataset.column(name) for name in names])
     y = dataset.column(names[0], names[0] in categorical)
     if isinstance(y, pl.Series) and y.dtype.is_float():
         y = y.fill_nan(None)

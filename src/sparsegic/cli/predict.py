@@ -23,7 +23,6 @@ def predict(
 ) -> None:
     """Predict new rows, as CSV. Columns are matched by name, and only those in the model are needed."""
     import numpy as np
-    import polars as pl
 
     from sparsegic.cli.loading import array_rows, covariate_frame, open_dataset
     from sparsegic.io.writing import as_csv
@@ -40,7 +39,7 @@ def predict(
     else:
         sources = features.encoding.sources(columns[columns < features.count].tolist())
         needed, kept = features.names_of(np.array(sources, np.int64)), features.names_of(fit.schema.kept)
-        X = dataset.frame(needed, text, kept) if needed else pl.DataFrame({"row": dataset.rows})
+        X = dataset.features(needed, text, kept)
     arguments: dict[str, Any] = {"averaged": averaged, "offset": files.offset and dataset.column(files.offset)}
     if beside is not None:
         names = [name if dataset.has(name) else name.rpartition("[")[0] or name for name in beside.names or ()]

@@ -16,7 +16,7 @@ _NUMBER_LIKE = r"^[^\w]*[-+]?[\d.,' \u{a0}\u{202f}]*\d[^\w]*$"
 
 def trimmed(cells: pl.Series) -> pl.Series:
     """Text without surrounding spaces, with null for a missing value."""
-    text = cells.str.strip_chars()
+    text = cells.str.strip_chars().str.normalize("NFC")
     return text.set(text.is_in(MISSING).fill_null(False), None)
 
 

@@ -1,6 +1,7 @@
 """From a table's columns to numbers: text becomes indicators, gaps are filled, and counts may be transformed."""
 
 import re
+import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
@@ -118,6 +119,7 @@ def encode(
     for j in sorted(set(table.text) - set(ignored)):
         labels = _labelled(table.text[j])
         levels, counts = np.unique(labels[used], return_counts=True)
+        _require_distinct_spellings(levels.tolist(), names[j])
         baselines[j] = str(levels[counts.argmax()])
         for k, level in enumerate(np.delete(levels, counts.argmax()).tolist()):
             indicators[width + len(extra) if k else j] = j, level
@@ -129,12 +131,23 @@ def encode(
     means = None
     if table.fills_gaps:
         means, filled = _fill(values, used, totals if values is table.values and used.all() else None)
-        notes += [f"{filled:,} missing values were filled with their column's mean."] if filled else []
+        notes += [f"Missing values filled with their column's mean: {filled:,}."] if filled else []
     return values, Encoding(width, indicators, baselines, means, transform, np.flatnonzero(~measured).tolist()), notes
 
 
 def _labelled(cells: Array) -> Array:
     return np.array([MISSING_LEVEL if cell is None else cell for cell in cells.tolist()])
+
+
+def _require_distinct_spellings(levels: list[str], name: str) -> None:
+    """Short codes, such as the genotypes Aa and aa, may differ in case alone. Words are slips."""
+    spellings: dict[str, str] = {}
+    for level in levels:
+        key = unicodedata.normalize("NFKC", level).casefold().rstrip(".")
+        if len(key) > 2 and spellings.setdefault(key, level) != level:
+            raise InputError(
+                f"column {name!r} has both {spellings[key]!r} and {level!r}; spell them alike, or make them differ more"
+            )
 
 
 def _listed(names: list[str]) -> str:
@@ -191,7 +204,7 @@ def _fill(values: Array, used: Bools, totals: Floats | None) -> tuple[Floats, in
         gaps = np.isnan(values[:, j])
         means[j] = values[used & ~gaps, j].mean() if (used & ~gaps).any() else 0.0
         values[gaps, j] = means[j]
-        filled += int(np.count_nonzero(gaps & used))
+        filled += int(np.count_nonzero(gaps & used)) if (used & ~gaps).any() else 0  # an empty column is no candidate
     return means, filled
 
 

@@ -101,6 +101,8 @@ class Features:
 
     def _table(self, X: Any, sources: list[int]) -> Table:
         wanted = self.names_of(np.array(sources, np.int64))
+        if isinstance(X, Table) and X.names == wanted:
+            return X
         if self.names is not None and (frame := as_frame(X)) is not None:
             present = {str(name): j for j, name in enumerate(frame.columns)}
             if missing := [name for name in wanted if name not in present]:
@@ -127,8 +129,8 @@ class Encoded(NamedTuple):
 def read_table(X: Any) -> Table:
     """X as an array, without a copy where its storage allows."""
     if isinstance(X, Table):
-        return X
-    if (frame := as_frame(X)) is not None:
+        table = X
+    elif (frame := as_frame(X)) is not None:
         table = frame_table(frame)
     elif hasattr(X, "tocsc"):
         raise InputError("X is sparse, which is not supported; pass X.toarray()")

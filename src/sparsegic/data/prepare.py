@@ -121,7 +121,7 @@ def prepare(
     used = _rows_in_use(precision * ~unanswered, counts)
     encoded = design, features, notes = read_features(X, used, keep, transform, min_expression)
     if unanswered.any():
-        notes = [f"{np.count_nonzero(unanswered):,} rows with no response were dropped.", *notes]
+        notes = [f"Rows dropped for having no response: {np.count_nonzero(unanswered):,}.", *notes]
     response, values = read_response(y, family, used, unanswered)
     if len(values) > 1 and len(features.shape) > 1:
         raise InputError("several responses need an X with rows and columns only")
@@ -152,7 +152,7 @@ def prepare(
     candidate = columns.varies.copy()
     candidate[kept] = False
     problem = Problem(columns, Groups.from_labels(labels, candidate), loss, kept, extra)
-    schema = Schema(features, response, extra_features, kept, labels is not None, bool(offsets.any()))
+    schema = Schema(features, response, extra_features, kept, groups is not None, bool(offsets.any()))
     return Prepared(problem, schema, X if isinstance(X, Entries) else design, used, standardize, encoded, notes)
 
 

@@ -1,5 +1,6 @@
 """From the files that a user names to X, y and what goes with them."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from fnmatch import filter as matching
@@ -10,11 +11,15 @@ import numpy as np
 import polars as pl
 
 from sparsegic._arrays import Ints
+from sparsegic.data.encoding import Table
+from sparsegic.data.frames import as_frame, frame_table
 from sparsegic.errors import InputError, unknown
 from sparsegic.io.arrays import Archive
 from sparsegic.io.formats import format_of, read_anndata, read_sheet
 from sparsegic.io.samples import distinct_ids, match_ids, satisfies, transposed
 from sparsegic.io.sheet import Sheet
+
+_TOTAL = re.compile(r"(?i)\s*(grand )?(totals?|sum|mean|average):?\s*")
 
 
 @dataclass(frozen=True)
@@ -56,7 +61,7 @@ class Dataset:
             self._read_table()
         elif files.drop or files.id:
             raise InputError("an array has no column names, so --drop and --id do not apply")
-        n_rows = len(self.array() if self.table is None else self.table.frame)
+        n_rows = len(self.array()) if self.table is None else self.table.height
         self.rows, self.sample_rows = self._join(n_rows)
         self.complete = len(self.rows) == n_rows
         for condition in files.where:
@@ -79,9 +84,7 @@ class Dataset:
         )
 
     def has(self, name: str) -> bool:
-        return any(sheet and name in sheet.names for sheet in (self.table, self.samples)) or name in (
-            self.archive or ()
-        )
+        return any(sheet and sheet.has(name) for sheet in (self.table, self.samples)) or name in (self.archive or ())
 
     def expand(self, pattern: str) -> list[str]:
         """The column of this name, or else those that it matches as a pattern."""
@@ -92,8 +95,8 @@ class Dataset:
     def column(self, name: str, categorical: bool = False) -> Any:
         """From the second table if it is there, and otherwise from the first."""
         for sheet, rows in ((self.samples, self.sample_rows), (self.table, self.rows)):
-            if sheet is not None and name in sheet.names:
-                return sheet.columns([name], [name] if categorical else [])[0][rows]
+            if sheet is not None and sheet.has(name):
+                return sheet.column(name, categorical)[rows]
         if self.archive is not None and name in self.archive:
             values = self.archive[name] if self.complete else self.archive[name][self.rows]
             return pl.Series(name, values) if values.ndim == 1 else values
@@ -101,23 +104,41 @@ class Dataset:
             return pl.Series(name, np.zeros(len(self.rows)))
         raise unknown("column", name, self._known())
 
+    def _in_use(self, column: pl.Series) -> pl.Series:
+        return column if self.complete else column.gather(self.rows)
+
     def _known(self) -> list[str]:
         return [
             *(name for sheet in (self.table, self.samples) if sheet for name in sheet.names),
             *(self.archive.arrays if self.archive else ()),
         ]
 
-    def frame(
-        self, names: Sequence[str], categorical: Collection[str] = (), named: Collection[str] = ()
-    ) -> pl.DataFrame:
+    def features(self, names: list[str], categorical: Collection[str] = (), named: Collection[str] = ()) -> Table:
         """Columns of the first table, except that those it lacks or that were `named` go by `column`."""
-        own = [name for name in names if self.table is not None and name in self.table.names and name not in named]
-        frame = pl.DataFrame(self.table.columns(own, categorical) if self.table else [])
-        frame = frame if self.complete or not own else frame[self.rows]
-        if len(own) == len(names):
-            return frame
-        columns = dict(zip(own, frame.get_columns(), strict=True))
-        return pl.DataFrame([columns[n] if n in columns else self.column(n, n in categorical) for n in names])
+        sheet, special = self.table, {*categorical, *named}
+        places = np.array(
+            [-1 if sheet is None or name in special else sheet.places.get(name, -1) for name in names], int
+        )
+        if sheet is None or sheet.block is None or not (places >= 0).any():
+            values = np.zeros((len(self.rows), len(names)))
+        else:
+            values = (
+                (sheet.block if self.complete else sheet.block[self.rows])
+                .take(places, axis=1)
+                .astype(float, copy=False)
+            )
+        others = np.flatnonzero(places < 0).tolist()
+        if not others:
+            return Table(values, names, fills_gaps=True)
+        columns = [
+            self._in_use(sheet.column(name, name in categorical))
+            if sheet and sheet.has(name) and name not in named
+            else self.column(name, name in categorical)
+            for name in (names[j] for j in others)
+        ]
+        rest = frame_table(as_frame(pl.DataFrame(columns)))
+        values[:, others] = rest.values
+        return Table(values, names, {others[j]: cells for j, cells in rest.text.items()}, fills_gaps=True)
 
     def _read_table(self) -> None:
         files = self.files
@@ -126,13 +147,14 @@ class Dataset:
             self.samples = self.samples or annotations
         else:
             table = read_sheet(files.data, [0, *self.as_text, files.id or 0], files.decimal, files.sheet, self.kind)
+        _refuse_totals(table)
         self.id_column = table.id_column(files.id)
         unused = list(files.drop)
         if files.transpose:
-            key = self.id_column or table.frame.columns[0]
-            table = transposed(table, key, [name for name in _without(table.frame.columns, unused) if name != key])
-            self.id_column = table.frame.columns[0]
-        self.candidates = _without(table.frame.columns, unused)
+            key = self.id_column or table.names[0]
+            table = transposed(table, key, [name for name in _without(table.names, unused) if name != key])
+            self.id_column = table.names[0]
+        self.candidates = _without(table.names, unused)
         if unused:
             raise InputError(f"--drop: {unknown('column', unused[0], table.names)}")
         # A column that merely has the name of an id is judged later, by its values.
@@ -142,8 +164,8 @@ class Dataset:
 
     def _join(self, n_rows: int) -> tuple[Ints, Ints]:
         files, table, samples = self.files, self.table, self.samples
-        if samples is not None and files.by_position and len(samples.frame) != n_rows:
-            raise InputError(f"{files.data.name} has {n_rows} samples but {samples.source} has {len(samples.frame)}")
+        if samples is not None and files.by_position and samples.height != n_rows:
+            raise InputError(f"{files.data.name} has {n_rows} samples but {samples.source} has {samples.height}")
         if samples is None or files.by_position:
             if table is not None and self.id_column and (ids := table.text(self.id_column)).is_duplicated().any():
                 self.notes.append(
@@ -151,7 +173,7 @@ class Dataset:
                     "share a subject, name the column as clusters."
                 )
             return np.arange(n_rows), np.arange(n_rows)
-        key = samples.id_column(files.sample_id or (self.id_column if self.id_column in samples.names else None))
+        key = samples.id_column(files.sample_id or (self.id_column if samples.has(self.id_column) else None))
         if table is None or self.id_column is None or key is None:
             lacking = files.data.name if table is None or self.id_column is None else samples.source
             raise InputError(
@@ -161,6 +183,26 @@ class Dataset:
         rows, sample_rows, notes = match_ids(distinct_ids(table, self.id_column), table.source, samples, key)
         self.notes += notes
         return rows, sample_rows
+
+
+def _refuse_totals(table: Sheet) -> None:
+    """A spreadsheet's last row may summarize the others, and would then be a wild outlier."""
+    columns = [table.require(name) for name in table.names[:20]]
+    if len(columns[0]) < 4:
+        return
+    labelled = any(
+        column.dtype == pl.String and _TOTAL.fullmatch(column[-1] or "") and column[-1] not in column[:-1]
+        for column in columns[:2]
+    )
+    numbers = [column.cast(pl.Float64).to_numpy() for column in columns if column.dtype.is_numeric()]
+    sums = [
+        np.isclose(np.nansum(v[:-1]), v[-1], rtol=1e-4, atol=0)
+        for v in numbers
+        if np.nan_to_num(v[-1]) and np.isfinite(v).sum() > 3
+    ]
+    if labelled or (len(sums) > 1 and all(sums)):
+        place = table.locate(len(columns[0]) - 1) if table.locate else table.source
+        raise InputError(f"{place}: the last row looks like a total or a mean of the others; remove it")
 
 
 def _without(names: list[str], patterns: list[str]) -> list[str]:

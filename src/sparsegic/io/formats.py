@@ -64,9 +64,8 @@ def read_sheet(
     except pl.exceptions.PolarsError as error:
         raise InputError(f"{path.name} cannot be read as Parquet: {error}") from None
     index = "__index_level_0__"  # where pandas puts its row labels
-    return Sheet(
-        frame.select(pl.col(index).alias("index"), pl.exclude(index)) if index in frame.columns else frame, path.name
-    )
+    frame = frame.select(pl.col(index).alias("index"), pl.exclude(index)) if index in frame.columns else frame
+    return Sheet.of(frame, path.name)
 
 
 def read_anndata(path: Path) -> tuple[Sheet, Sheet]:
@@ -88,17 +87,15 @@ def read_anndata(path: Path) -> tuple[Sheet, Sheet]:
                 str(name), [None if gap else str(v) for v, gap in zip(column, column.isna(), strict=True)], pl.String
             )
             samples.append(cells.cast(pl.Categorical) if column.dtype == "category" else cells)
-    return Sheet(_dense_frame(data.X, names, path).insert_column(0, ids), path.name), Sheet(
-        pl.DataFrame(samples), path.name
-    )
+    return _with_first(ids, data.X, names, path), Sheet.of(pl.DataFrame(samples), path.name)
 
 
-def _dense_frame(matrix: Any, names: list[str], path: Path) -> pl.DataFrame:
+def _with_first(first: pl.Series, matrix: Any, names: list[str], path: Path) -> Sheet:
     if hasattr(matrix, "toarray"):
         if (size := matrix.shape[0] * matrix.shape[1]) > _MAX_DENSE_VALUES:
             raise InputError(f"{path.name} is sparse and has {size:,} cells; the limit is {_MAX_DENSE_VALUES:,}")
         matrix = matrix.toarray(order="F")
-    return pl.from_numpy(np.asarray(matrix), names, orient="row")
+    return Sheet(path.name, [first.name, *names], {first.name: first}, np.asarray(matrix))
 
 
 def _read_svmlight(path: Path) -> Sheet:
@@ -109,9 +106,7 @@ def _read_svmlight(path: Path) -> Sheet:
     except ValueError as error:
         raise InputError(f"{path.name} cannot be read as svmlight: {error}") from None
     present = np.unique(X.indices)
-    return Sheet(
-        _dense_frame(X[:, present], list(map(str, present)), path).insert_column(0, pl.Series("y", y)), path.name
-    )
+    return _with_first(pl.Series("y", y), X[:, present], list(map(str, present)), path)
 
 
 def _read_excel(path: Path, name: str | None, decimal: str | None) -> Sheet:
@@ -136,7 +131,7 @@ def _read_excel(path: Path, name: str | None, decimal: str | None) -> Sheet:
         {n: [row[j] or None for row in rows[header + 1 :]] for n, j in zip(names, used, strict=True)},
         dict.fromkeys(names, pl.String),
     )
-    return Sheet(frame, path.name, lambda row: f"{path.name}, row {numbers[header + 1 + row]}", decimal == ",")
+    return Sheet.of(frame, path.name, lambda row: f"{path.name}, row {numbers[header + 1 + row]}", decimal == ",")
 
 
 def _cells(page: Any) -> list[tuple[int, list[str]]]:

@@ -16,7 +16,7 @@ def usual_width(rows: Sequence[Sequence[str]]) -> int:
 
 def find_header(rows: Sequence[Sequence[str]], source: str) -> int:
     """The first row that is about as full as those below it. Titles and notes above it fill few cells."""
-    filled = [sum(1 for cell in row if cell.strip()) for row in rows]
+    filled = [sum(map(bool, map(str.strip, row))) for row in rows]
     width = max(filled, default=0)
     for index, (row, count) in enumerate(zip(rows[:-1], filled, strict=False)):
         is_comment = row[0].startswith("#") and len(row) != usual_width(rows)

@@ -46,8 +46,8 @@ def transposed(sheet: Sheet, id_column: str, columns: Sequence[str]) -> Sheet:
         )
     if not measured:
         raise InputError(f"{sheet.source} has no columns of samples")
-    frame = pl.from_numpy(pl.DataFrame(measured).to_numpy(), distinct_ids(sheet, id_column), orient="col")
-    return Sheet(frame.insert_column(0, pl.Series("(unnamed 1)", columns)), sheet.source)
+    ids, features = pl.Series("(unnamed 1)", columns), distinct_ids(sheet, id_column)
+    return Sheet(sheet.source, [ids.name, *features], {ids.name: ids}, pl.DataFrame(measured).to_numpy().T)
 
 
 def match_ids(ids: list[str], source: str, samples: Sheet, id_column: str) -> tuple[Ints, Ints, list[str]]:

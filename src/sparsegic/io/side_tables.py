@@ -43,9 +43,9 @@ def read_kinship(path: Path, ids: list[str] | None, rows: Array, by_position: bo
         matrix, names = Archive(path)["X"], None
     else:
         sheet = read_sheet(path, [0])
-        names = list(sheet.names)[-len(sheet.frame) :]
+        names = sheet.names[-sheet.height :]
         matrix = pl.DataFrame(sheet.columns(names)).to_numpy()
-        if len(sheet.names) > len(names) and distinct_ids(sheet, sheet.frame.columns[0]) != names:
+        if len(sheet.names) > len(names) and distinct_ids(sheet, sheet.names[0]) != names:
             raise InputError(f"{path.name} must list the samples in the same order in its rows and its columns")
     if matrix.ndim != 2 or len(matrix) != matrix.shape[1] or (names is None and len(matrix) <= rows.max()):
         raise InputError(f"{path.name} must be a square matrix with a row for each sample, not of shape {matrix.shape}")

@@ -203,7 +203,6 @@ def _described(corrected: _Corrected, form: Form, detected: bool) -> Selection:
 
 
 def _note(correlation: Correlation, detected: bool, whitened: bool) -> str:
-    action = "The rows were whitened for" if whitened else "Prices were raised for"
-    if detected:
-        return f"The rows are not independent. {action} {correlation.description}. Use dependence 'none' to stop this."
-    return f"{action} {correlation.description}."
+    action = "The data were whitened for" if whitened else "Prices were raised for"
+    done = f"{action} {correlation.description}."
+    return f"The rows are not independent. {done} Setting dependence to 'none' turns this off." if detected else done

@@ -83,7 +83,7 @@ def _figures(job: Job, evidence: dict[str, Tabular], genome_map: tuple[Any, Any]
         caption = "The lasso path, with the strongest selected columns in colour."
         yield (
             caption + (" It ignores the dependence between rows." if fit.dependence != "none" else ""),
-            plots.path(solutions, names, strongest),
+            plots.path(solutions, names, strongest, fit.schema.kept),
         )
     for part in evidence.values():
         if isinstance(part, Stability) and part.frequencies:

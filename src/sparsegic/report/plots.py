@@ -43,7 +43,7 @@ def selection(fit: "Selection") -> Any:
         fit.model.size if fit.model.rank is None else fit.rank, fit.criterion, "o", color=_ORANGE, label="chosen"
     )
     axes[0].set(xlabel="units in the model" if fit.model.rank is None else "rank", ylabel="criterion")
-    axes[0].legend(frameon=False)
+    axes[0].legend()
     if values is not None and len(values):
         axes[1].bar(np.arange(1, len(values) + 1), values, color=_BLUE)
         axes[1].set(xlabel="direction", ylabel="singular value")
@@ -52,7 +52,7 @@ def selection(fit: "Selection") -> Any:
     return figure
 
 
-def path(result: "Path", names: list[str] | None = None, marked: Any = None) -> Any:
+def path(result: "Path", names: list[str] | None = None, marked: Any = None, hidden: Any = ()) -> Any:
     """`marked` columns are drawn in colour; by default the largest at the last λ are."""
     figure, (axes,) = _figure()
     if result.factors is not None:
@@ -60,7 +60,7 @@ def path(result: "Path", names: list[str] | None = None, marked: Any = None) -> 
         curves = np.array([np.pad(f.singular_values, (0, most - len(f.singular_values))) for f in result.factors])
         axes.plot(result.lambdas, curves if most else 0 * result.lambdas, color=_BLUE)
     else:
-        active = np.unique(result.coefs.indices)
+        active = np.setdiff1d(result.coefs.indices, np.asarray(hidden, int))
         curves = result.coefs[:, active].toarray()
         marked = active[np.argsort(-np.abs(curves[-1]))] if marked is None else marked
         axes.plot(result.lambdas, curves if len(active) else 0 * result.lambdas, color=_GREY, linewidth=0.6)
@@ -100,7 +100,7 @@ def scores(result: "Screening", positions: Any = None, chromosomes: Any = None, 
     axes.scatter(x[chosen], sizes[chosen], 18, _ORANGE, label="kept" if marked is None else "selected")
     xlabel = "chromosome" if chromosomes is not None else "column" if positions is None else "position"
     axes.set(xlabel=xlabel, ylabel=f"size of {result.method.upper()} score")
-    axes.legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 0.97), borderpad=0)
+    axes.legend(loc="lower right", bbox_to_anchor=(1, 0.97))
     return figure
 
 

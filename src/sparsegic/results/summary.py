@@ -64,7 +64,7 @@ def tables(fit: "Selection") -> Iterator[tuple[list[str], list[list[str]], str]]
         several = len(fit.model.coef) > 1 and fit.structure != "sparse"
         size = "size of coefficients" if several or fit.structure == "rows" else "coefficient"
         noun = "term" if fit.structure == "low-rank" else _noun(fit)
-        yield [noun, "column", size, "rise if dropped", "price ×", "substitutes (rise if swapped)"], rows, "<<>>><"
+        yield [noun, "column", size, "rise if dropped", "price factor", "substitutes (rise if swapped)"], rows, "<<>>><"
     if fit.near_misses:
         misses = fit.near_misses[: 3 if fit.units else None]
         rows = [[miss.name, number(miss.gain, 3), number(miss.price, 3)] for miss in misses]
@@ -84,7 +84,7 @@ def _noun(fit: "Selection") -> str:
 def _rows(fit: "Selection") -> list[list[str]]:
     model, rows = fit.model, []
     coef = dict(zip(model.columns.tolist(), model.coef.T, strict=True))
-    itemized = fit.schema.grouped and _noun(fit) == "group"
+    itemized = _noun(fit) in ("group", "variable")
     for unit in sorted(fit.units if fit.structure != "low-rank" else [], key=lambda unit: -(unit.rise or 0)):
         multiplier = f"{unit.multiplier:.2f}" if unit.multiplier >= 1.05 else ""
         evidence = [number(unit.rise, 3 if (unit.rise or 0) < 999 else 6), multiplier, _substitutes(unit)]
