@@ -14,14 +14,14 @@ from benchmarks.oracles import strongly_consistent
 from benchmarks.peers import print_header, print_row
 
 
-def table(title, xs, curves, axes, x_label, y_label, log_y=False):
+def table(title, xs, curves, axes, x_label, y_label):
     """Print curves as a table, and draw them."""
     print(f"\n{title}\n")
     print_header(x_label, *xs)
     for (name, values), marker in zip(curves.items(), "osv^DPX*", strict=False):
         print_row(name, *map(float, values))
         axes.plot(xs, values, marker=marker, label=name, alpha=0.8)
-    axes.set(title=title, xlabel=x_label, ylabel=y_label, xscale="log", yscale="log" if log_y else "linear")
+    axes.set(title=title, xlabel=x_label, ylabel=y_label, xscale="log")
     axes.minorticks_off()
     axes.set_xticks(xs, map(str, xs))
     axes.legend(fontsize=8)
@@ -68,11 +68,13 @@ def holp_entries(rng, axes):
             X = sg.simulate(n, 2000, 0, design=design, correlation=correlation, seed=rng.integers(10**6)).X
             Phi = np.linalg.pinv(X) @ X
             name = f"{design} {correlation}" if correlation else "independent"
-            curves.setdefault(f"diagonal ÷ (n/p), {name}", []).append(Phi.diagonal().mean() * 2000 / n)
+            curves.setdefault(f"least diagonal ÷ (n/p), {name}", []).append(Phi.diagonal().min() * 2000 / n)
             off = Phi[np.triu_indices(2000, 1)]
-            curves.setdefault(f"off-diagonal ÷ (√n/p), {name}", []).append(np.sqrt(np.mean(off**2)) * 2000 / np.sqrt(n))
+            curves.setdefault(f"largest off-diagonal ÷ (√n/p), {name}", []).append(
+                np.abs(off).max() * 2000 / np.sqrt(n)
+            )
     table("HOLP's entries, p = 2,000", sizes, curves, axes, "n", "ratio")
-    axes.set_ylim(0, 1.5)
+    axes.set_ylim(0, None)
 
 
 def rows_for_screening(rng, runs, axes):
@@ -99,7 +101,6 @@ def rows_for_screening(rng, runs, axes):
         axes,
         "(ρs + σ/τ)² log p",
         "n",
-        True,
     )
 
 

@@ -8,8 +8,8 @@ from scipy.special import stdtr
 
 from sparsegic._arrays import Bools, Floats
 from sparsegic._threads import own_threads
-from sparsegic.api.options import whole_number
 from sparsegic.criteria import Calibrated, Pricing
+from sparsegic.data.options import whole_number
 from sparsegic.data.prepare import prepare
 from sparsegic.errors import InputError
 from sparsegic.models.dependent import whiten_for_screening

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sparsegic._threads import own_threads
-from sparsegic.api.options import penalty_values, whole_number
+from sparsegic.data.options import penalty_values, whole_number
 from sparsegic.data.prepare import prepare
 from sparsegic.errors import InputError
 from sparsegic.losses import Family

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from sparsegic._threads import own_threads
-from sparsegic.api.options import whole_number
 from sparsegic.criteria import Calibrated, Pricing
+from sparsegic.data.options import whole_number
 from sparsegic.data.prepare import prepare
 from sparsegic.errors import InputError
 from sparsegic.losses import Family

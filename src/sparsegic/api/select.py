@@ -8,8 +8,8 @@ import numpy as np
 
 from sparsegic._progress import reporting
 from sparsegic._threads import own_threads
-from sparsegic.api.options import penalty_values, whole_number
 from sparsegic.criteria import CriterionLike, as_criterion
+from sparsegic.data.options import penalty_values, whole_number
 from sparsegic.data.prepare import prepare
 from sparsegic.errors import InputError, unknown
 from sparsegic.losses import Family

@@ -8,7 +8,7 @@ import numpy as np
 from sparsegic._arrays import Floats, Ints, largest
 from sparsegic._jit import kernel
 from sparsegic._threads import own_threads, parallel_map
-from sparsegic.api.options import whole_number
+from sparsegic.data.options import whole_number
 from sparsegic.data.vectors import as_numbers
 from sparsegic.errors import InputError
 

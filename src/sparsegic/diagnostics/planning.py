@@ -9,8 +9,8 @@ from scipy.special import ndtr
 
 from sparsegic._arrays import Floats, Ints
 from sparsegic._threads import own_threads
-from sparsegic.api.options import whole_number
 from sparsegic.criteria import Calibrated, Dimensions, Pricing
+from sparsegic.data.options import whole_number
 from sparsegic.diagnostics.findings import Basis, Explained, Finding
 from sparsegic.diagnostics.inputs import prepare_table
 from sparsegic.errors import InputError, unknown

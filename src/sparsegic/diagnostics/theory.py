@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from sparsegic.api.options import whole_number
 from sparsegic.criteria import Dimensions, Theory
+from sparsegic.data.options import whole_number
 from sparsegic.diagnostics.findings import Basis, Explained, Finding
 from sparsegic.errors import InputError
 

@@ -194,7 +194,9 @@ def _refuse_totals(table: Sheet) -> None:
         column.dtype == pl.String and _TOTAL.fullmatch(column[-1] or "") and column[-1] not in column[:-1]
         for column in columns[:2]
     )
-    numbers = [column.cast(pl.Float64).to_numpy() for column in columns if column.dtype.is_numeric()]
+    numbers = [
+        c.cast(pl.Float64, strict=False).to_numpy() for c in columns if c.dtype.is_numeric() or c.dtype == pl.String
+    ]
     sums = [
         np.isclose(np.nansum(v[:-1]), v[-1], rtol=1e-4, atol=0)
         for v in numbers
