@@ -25,7 +25,7 @@ def main():
     parser.add_argument("--no-peers", action="store_true")
     args = parser.parse_args()
     peers = [] if args.no_peers else ["÷ abess", "÷ adelie's path"]
-    print_header("problem", "n × p", "seconds", *peers, "extra MB", "allowed MB")
+    print_header("problem", "n × p", "seconds", *peers, "÷ unchecked rows", "extra MB", "allowed MB")
     for name, make in suite(SPEED, args.problems, workloads=True).items():
         if args.cells and name not in args.cells:
             continue
@@ -39,8 +39,18 @@ def main():
             abess = min(best_time(partial(abess_select, case, **options), budget=0.5) for options in settings)
             with Adelie() as adelie:
                 ratios = [seconds / abess, seconds / adelie.run("time", case)]
+        pairs = [(best_time(select, 1), best_time(partial(select, dependence="none"), 1)) for _ in range(15)]
+        checked, unchecked = map(min, zip(*pairs, strict=True))
         shape = "{:,} × {:,}".format(*case.X.shape)
-        print_row(name, shape, seconds, *ratios, round(peak_megabytes(select)), round(case.X.nbytes / 4e6 + 100))
+        print_row(
+            name,
+            shape,
+            seconds,
+            *ratios,
+            checked / unchecked,
+            round(peak_megabytes(select)),
+            round(case.X.nbytes / 4e6 + 100),
+        )
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 import sparsegic as sg
+from sparsegic.simulation import draw_response
 from tests.problems import CVXPY_LOSSES, clear_problem
 
 
@@ -67,6 +68,12 @@ def test_lambdas_keep_their_order_and_wide_groups_work():
     np.testing.assert_allclose(mixed.coefs.toarray(), down.coefs.toarray()[[1, 2, 0]], atol=1e-8)
     assert down.coefs.nnz >= 30
     assert down.gaps.max() < 1e-6
+
+
+def test_nearly_collinear_columns_converge(family, rng):
+    X = rng.standard_normal((60, 80)).cumsum(axis=1).cumsum(axis=1)
+    y = draw_response(rng, (X[:, 30] - X[:, 33]) / (X[:, 30] - X[:, 33]).std(), family)
+    assert sg.path(X, y, family=family, n_lambdas=10, min_ratio=1e-4).gaps.max() < 1e-5
 
 
 def test_nothing_to_fit_gives_zeros(rng):

@@ -105,7 +105,7 @@ def select(
     )
     with reporting(progress, "selecting") as report:
         fit = select_dependent(prepared, replace(settings, report=report), structure, dependence)
-    return replace(fit, findings=[*fit.findings, *prepared.notes])
+    return replace(fit, findings=[*fit.findings, *prepared.notes], residuals=None)
 
 
 def _check_search(search: str, screened: bool, lambdas: Any, threshold: float | None) -> None:

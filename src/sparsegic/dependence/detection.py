@@ -8,6 +8,7 @@ from sparsegic.solvers import Problem
 
 FIRES = 2.5
 """The z statistic of a residual test at which a correction is tried."""
+_CLEAR = 4.0
 _FADING = 0.8 ** np.arange(8)
 _MIN_ROWS = 20
 _SAMPLED_COLUMNS = 48
@@ -29,13 +30,24 @@ def serial_statistic(residuals: Floats) -> float:
     return float(max(z[0], _FADING @ z / np.linalg.norm(_FADING)))
 
 
-def looks_serial(problem: Problem, *residuals: Floats) -> bool:
+def looks_serial(problem: Problem, selected: Ints, *residuals: Floats) -> bool:
     """Whether some of these residuals are serially correlated, other than by sorting or by repeated rows."""
     if max(map(serial_statistic, residuals)) < FIRES:
         return False
     values = np.vstack([problem.loss.y, problem.columns.gather(_spread_columns(problem))])
     new = np.r_[True, (values[:, 1:] != values[:, :-1]).any(axis=0)]
-    return max(serial_statistic(r[:, new]) for r in residuals) > FIRES and not _merely_sorted(problem)
+    # Without order in X, correlated errors cost power but cause no false selections, so the evidence must be stronger.
+    ordered = (
+        max(
+            serial_statistic(column[None])
+            for column in [*values[len(problem.loss.y) :], *problem.columns.gather(selected[:_SAMPLED_COLUMNS])]
+        )
+        > _CLEAR
+    )
+    ordered = ordered or serial_statistic(values[len(problem.loss.y) :]) > 1
+    return max(serial_statistic(r[:, new]) for r in residuals) > (FIRES if ordered else _CLEAR) and not _merely_sorted(
+        problem
+    )
 
 
 def in_order(values: Floats) -> bool:

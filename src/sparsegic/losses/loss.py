@@ -17,6 +17,15 @@ class Local(NamedTuple):
     curvature: Floats
     """Half its second derivative, one value a data row."""
 
+    @property
+    def root(self) -> Floats:
+        """The curvature's square root, kept clear of zero."""
+        return np.sqrt(np.maximum(self.curvature, 1e-60))
+
+    @property
+    def pearson(self) -> Floats:
+        return self.residual / self.root
+
 
 class Loss:
     """The deviance of a linear predictor. Responses and predictors have a row a response and a column a data row.

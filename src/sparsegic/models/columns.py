@@ -1,5 +1,7 @@
 """Models whose units are sets of columns."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from sparsegic._arrays import Ints
@@ -67,7 +69,7 @@ def select_columns(
     board, stepwise = search_columns(problem, settings)
     findings = [_WEAK_EFFECTS] if stepwise and signal_remains(board, stepwise.scores) else []
     model, candidates, near_misses = Assembler(board, schema.features, original).assemble()
-    averager = pool_averager(board, model) if original is None and len(board.pool) else None
-    return Selection(
-        model, candidates, near_misses, schema, board.pricing, structure, settings.search, findings, averager=averager
-    )
+    fit = Selection(model, candidates, near_misses, schema, board.pricing, structure, settings.search, findings)
+    if original is not None or len(board.pool) == 0:
+        return fit
+    return replace(fit, averager=pool_averager(board, model), residuals=board.best.local(board.pool).pearson)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sparsegic._arrays import Floats
+from sparsegic._arrays import Floats, Ints
 from sparsegic.criteria import Calibrated
 from sparsegic.data.prepare import Prepared
 from sparsegic.data.vectors import as_labels, as_numbers, as_vector
@@ -37,12 +37,16 @@ def select_dependent(prepared: Prepared, settings: Settings, structure: str | No
             return select_structure(prepared, settings, structure)
         if not _correctable(prepared, settings, structure):
             raise InputError("for this family, dependent rows are corrected only for tables, by the default criterion")
-        return _described(_alternate(prepared, settings, structure, form, _null_residuals(prepared)), form, False)
+        return _described(_alternate(prepared, settings, structure, form, prepared.problem.null.pearson), form, False)
     plain = select_structure(prepared, settings, structure)
     if not _testable(prepared) or not _correctable(prepared, settings, structure):
         return plain
-    null, residuals = _null_residuals(prepared), _residuals(prepared, plain)
-    if plain.deviance <= prepared.problem.floor or (form := _suspected_form(prepared, null, residuals)) is None:
+    null, residuals = prepared.problem.null.pearson, plain.residuals
+    residuals = _residuals(prepared, plain) if residuals is None else residuals
+    if (
+        plain.deviance <= prepared.problem.floor
+        or (form := _suspected_form(prepared, plain.model.support, null, residuals)) is None
+    ):
         return plain
     # Chance units absorb the dependence, so the estimate starts from the empty model wherever that shows it.
     hidden = isinstance(form, Serial) and serial_statistic(null) < FIRES
@@ -53,8 +57,8 @@ def select_dependent(prepared: Prepared, settings: Settings, structure: str | No
 def whiten_for_screening(prepared: Prepared, dependence: Any, linear: bool) -> tuple[Prepared, list[str]]:
     """Whiten by the correlation of the residuals that a selection leaves. Only some screeners act on whitened rows."""
     if _is(dependence, "auto"):
-        null = _null_residuals(prepared)
-        form = _suspected_form(prepared, null, null) if linear and _testable(prepared) else None
+        null = prepared.problem.null.pearson
+        form = _suspected_form(prepared, prepared.problem.kept, null) if linear and _testable(prepared) else None
     else:
         form = named_form(prepared, dependence)
     if form is None:
@@ -63,7 +67,7 @@ def whiten_for_screening(prepared: Prepared, dependence: Any, linear: bool) -> t
         raise InputError("ranks and your own matrix A refer to the rows as they are, so they cannot take a dependence")
     gaussian = prepared.problem.loss.family.quadratic
     structure, settings = "rows" if len(prepared.problem.loss.y) > 1 else "sparse", Settings(Calibrated())
-    corrected = _alternate(prepared, settings, structure, form, _null_residuals(prepared))
+    corrected = _alternate(prepared, settings, structure, form, prepared.problem.null.pearson)
     if _is(dependence, "auto"):
         plain = select_structure(prepared, settings, structure)
         if not _is_better(prepared, corrected, plain, _residuals(prepared, plain), form):
@@ -116,11 +120,11 @@ def _kinship_of(prepared: Prepared) -> Kinship:
     return Kinship(problem.columns.row_gram(problem.groups.columns), "kinship estimated from X")
 
 
-def _suspected_form(prepared: Prepared, null: Floats, residuals: Floats) -> Form | None:
+def _suspected_form(prepared: Prepared, selected: Ints, *residuals: Floats) -> Form | None:
     # Relatives are often listed together, so relatedness is tested first.
     if looks_related(prepared.problem):
         return _kinship_of(prepared)
-    return Serial() if looks_serial(prepared.problem, null, residuals) else None
+    return Serial() if looks_serial(prepared.problem, selected, *residuals) else None
 
 
 def _alternate(
@@ -178,11 +182,6 @@ def _penalty(fit: Selection) -> float:
     return value - pricing.misfit(fit.deviance)
 
 
-def _null_residuals(prepared: Prepared) -> Floats:
-    null = prepared.problem.null
-    return null.residual / np.sqrt(np.maximum(null.curvature, 1e-300))
-
-
 def _residuals(prepared: Prepared, fit: Selection) -> Floats:
     """Pearson residuals on the rows as they are."""
     problem, model = prepared.problem, fit.model
@@ -192,8 +191,7 @@ def _residuals(prepared: Prepared, fit: Selection) -> Floats:
         eta += model.coef[:, ~own] @ problem.covariates.design.read(np.arange(problem.covariates.n_columns))
     if model.factors is not None:
         eta += problem.columns.design.combine(np.arange(problem.columns.n_columns), fit.coef.reshape(1, -1))
-    local = problem.loss.at(eta)
-    return local.residual / np.sqrt(np.maximum(local.curvature, 1e-300))
+    return problem.loss.at(eta).pearson
 
 
 def _described(corrected: _Corrected, form: Form, detected: bool) -> Selection:

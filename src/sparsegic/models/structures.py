@@ -150,4 +150,4 @@ def _factor_model_score(prepared: Prepared, fit: Selection) -> tuple[float, floa
         dims = replace(dims, matrix=(dims.matrix[0], q))
         sizes = dims.rank_sizes(model.size)
     penalty = type(fit.pricing)(fit.rule, dims).value(0.0, model.numbers, sizes, model.rank)
-    return float(problem.n * log_det), penalty * problem.n / (problem.n - dims.n_fixed - count)
+    return float(problem.n * log_det), penalty * problem.n / max(problem.n - dims.n_fixed - count, 1)

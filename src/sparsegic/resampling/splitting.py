@@ -92,8 +92,7 @@ def _estimate(prepared: Prepared, columns: Ints, form: Form | None) -> tuple[Flo
     start = np.hstack([problem.null_coef, np.zeros((1, len(columns)))])
     coef = newton(loss, block, start, np.zeros(len(block))).coef[0]
     local = loss.at((coef @ block)[None])
-    root = np.sqrt(np.maximum(local.curvature, 1e-300))
-    rooted, residual = block * root, local.residual[0] / root
+    rooted, residual = block * local.root, local.pearson[0]
     correlation = None if form is None else form.fit(residual[None])
     if (
         form is not None and loss.family.quadratic

@@ -41,6 +41,8 @@ class Selection:
     dependence: str = "none"
     """The dependence between rows that was corrected for: "none", "time", "clusters" or "kinship"."""
     averager: Callable[[], Candidate] | None = None
+    residuals: Floats | None = None
+    """Handed from a search to the tests for dependence, where that saves reading X. Users' results do not keep them."""
 
     @property
     def family(self) -> str:

@@ -97,8 +97,7 @@ class Calibration:
     def _estimate_dispersion(self, fit: Fit) -> float:
         loss = self.loss
         if isinstance(loss.family, Poisson):
-            local = fit.local(self.pool)
-            pearson = (local.residual**2 / np.maximum(local.curvature, 1e-300)).sum()
+            pearson = np.sum(fit.local(self.pool).pearson ** 2)
             return max(float(pearson) / max(loss.n - len(fit.rows) - len(self.pool.problem.fixed), 1), 1.0)
         if isinstance(loss.family, Binomial) and np.ptp(loss.precision) > 0:
             # A class label's variance is fixed by its mean, so unequal weights add to the score's variance.

@@ -36,6 +36,9 @@ class _Uncapped(Calibrated):
     def max_columns(self, dims: Dimensions) -> int:
         return math.ceil(dims.n) - dims.n_fixed - 1
 
+    def price(self, dims: Dimensions, size: int, units: int, columns: int) -> float:
+        return min(super().price(dims, size, units, columns), 1e6)
+
 
 def neutral_pricing(pricing: Pricing) -> Pricing:
     """Prices that rank rivals whatever the criterion's cap or multipliers say."""
@@ -76,8 +79,7 @@ def signal_remains(board: Scoreboard, scores: Scores | None) -> bool:
         if total < expected + 4 * math.sqrt(2 * expected):
             return False
     local = fit.local(pool)
-    root = np.sqrt(np.maximum(local.curvature, 1e-300))
-    residual = (local.residual / root).sum(axis=0)
+    root, residual = local.root, local.pearson.sum(axis=0)
     if (problem.loss.frequency != 1).any():  # a merged row's residual overstates its variance
         return False
     basis = geometry(pool, fit, fit.slots[:0], root, residual[None]).basis

@@ -125,8 +125,7 @@ class NoiseCheck:
     def _pearson(self, fit: Fit) -> tuple[Floats, Floats]:
         """The square roots of the curvature, and the residuals divided by them."""
         local = fit.local(self.pool)
-        root = np.sqrt(np.maximum(local.curvature, 1e-300))
-        return root, local.residual / root
+        return local.root, local.pearson
 
     @cached_property
     def _row_spread(self) -> Floats:

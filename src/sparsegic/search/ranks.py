@@ -71,7 +71,7 @@ class RankSearch:
             factor = min(ratio, _MAX_INFLATION) * float(local.curvature @ loss.precision / local.curvature.sum())
         else:
             shares = loss.frequency / loss.n
-            squares = local.residual[0] ** 2 / (np.maximum(local.curvature, 1e-300) * loss.frequency)
+            squares = local.pearson[0] ** 2 / loss.frequency
             if not loss.family.quadratic:
                 factor = max(float(shares @ squares), 1.0) * dims.n / (dims.n - sum(dims.rank_sizes(rank)))
             if self._spread is not None and variance_trend(np.sqrt(squares), self._spread, shares, loss.n) > TREND:

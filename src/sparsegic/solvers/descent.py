@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from sparsegic._arrays import Floats, Ints
+from sparsegic._arrays import Floats, Ints, run_norms
 from sparsegic._jit import kernel
 from sparsegic._linalg import solve_gram
 
+_PATIENCE = 8  # rounds of sweeps before a direct solve
 _SWEEPS = 6  # between extrapolations
 
 
@@ -18,9 +19,12 @@ def descend(
     exact where its own Gram block is diagonal, as the pool makes it. Anderson extrapolation speeds up slow stretches.
     """
     history = np.empty((_SWEEPS, 2, *coef.shape))
-    for _ in range(rounds):
+    for number in range(1, rounds + 1):
         if _sweep(gram, score, coef, starts, penalties, tolerance, history):
             return
+        if number % _PATIENCE == 0 and len(coef) == 1:
+            _solve_active_set(gram, score, coef, starts, penalties)
+            continue
         moves = (history[1:, 0] - history[:-1, 0]).reshape(_SWEEPS - 1, -1)
         products = moves @ moves.T
         products.flat[::_SWEEPS] *= 1 + 1e-9
@@ -30,6 +34,33 @@ def descend(
             trial = (mix / mix.sum() @ history[1:].reshape(_SWEEPS - 1, -1)).reshape(history.shape[1:])
             if _change(coef, score, trial[0], trial[1], starts, penalties) < 0:
                 coef[:], score[:] = trial
+
+
+def _solve_active_set(gram: Floats, score: Floats, coef: Floats, starts: Ints, penalties: Floats) -> None:
+    """For ill-conditioned problems: Newton steps on the non-zero units, each as far as the first zero that it meets."""
+    sizes = np.diff(starts)
+    unit = np.arange(len(sizes)).repeat(sizes)
+    for _ in range(_PATIENCE):
+        norms = run_norms(coef, starts)[unit]
+        active = np.flatnonzero(norms)
+        old, own = coef[0, active], unit[active]
+        direction, bend = old / norms[active], penalties[own] / norms[active]
+        block = gram.take(active, axis=0).take(active, axis=1)
+        block += (own == own[:, None]) * bend * (np.eye(len(old)) - np.outer(direction, direction))
+        block.flat[:: len(active) + 1] *= 1 + 1e-9
+        step = solve_gram(block, score[:, active] - penalties[own] * direction)[0]
+        crossings = np.divide(-old, step, np.full(len(old), np.inf), where=(old * step < 0) & (sizes[own] == 1))
+        for length in crossings.min(initial=1.0) * 0.5 ** np.arange(10):
+            trial = coef.copy()
+            trial[0, active] = np.where(crossings == length, 0.0, old + length * step)
+            trial_score = score - (trial - coef) @ gram
+            if _change(coef, score, trial, trial_score, starts, penalties) < 0:
+                break
+        else:
+            return
+        coef[:], score[:] = trial, trial_score
+        if length == 1:
+            return
 
 
 @kernel

@@ -77,7 +77,13 @@ def _proximal_newton(pool: Pool, penalties: Floats, coef: Floats, fixed_coef: Fl
         working = coef.take(rows, axis=1)
         profiled = score.take(rows, axis=1) - fixed_score @ give.T
         descend(
-            gram, profiled, working, starts_of(pool.sizes[slots]), penalties[slots], max(worst / 100, tolerance / 8)
+            gram,
+            profiled,
+            working,
+            starts_of(pool.sizes[slots]),
+            penalties[slots],
+            max(worst / 100, tolerance / 8),
+            100,
         )
         step = np.zeros_like(coef)
         step[:, rows] = working - coef[:, rows]
