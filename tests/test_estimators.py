@@ -14,7 +14,8 @@ from tests.problems import clear_problem
 @parametrize_with_checks(
     [sg.GICRegressor(), sg.GICClassifier(), sg.Screener(), sg.Screener("forward")],
     expected_failed_checks=lambda _: {
-        "check_sample_weight_equivalence_on_dense_data": "weights are precisions; `frequency` repeats rows"
+        f"check_sample_weight_equivalence_on_{storage}_data": "weights are precisions; `frequency` repeats rows"
+        for storage in ("dense", "sparse")
     },
 )
 @pytest.mark.filterwarnings("ignore:No features were selected")

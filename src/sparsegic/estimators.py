@@ -14,6 +14,7 @@ from sparsegic.api.select import select
 from sparsegic.criteria import CriterionLike
 from sparsegic.data.encoding import Table
 from sparsegic.data.entries import Entries
+from sparsegic.data.features import is_sparse
 from sparsegic.errors import InputError
 from sparsegic.losses import Family
 from sparsegic.structures.norms import Norm
@@ -30,9 +31,11 @@ class _ColumnSelector(SelectorMixin, BaseEstimator):
             self.n_features_in_ = 0
             return X, y
         # The first pass over X finds non-finite values, so no second one is spent on them here.
-        X, y = validate_data(self, X, y, ensure_all_finite=False, ensure_min_samples=2, allow_nd=True, **checks)
+        X, y = validate_data(
+            self, X, y, ensure_all_finite=False, ensure_min_samples=2, allow_nd=True, accept_sparse="csc", **checks
+        )
         names = getattr(self, "feature_names_in_", None)
-        return (X if names is None else Table(X, names.tolist())), y
+        return (X if names is None or is_sparse(X) else Table(X, names.tolist())), y
 
     def _get_support_mask(self) -> Bools:
         check_is_fitted(self)
@@ -42,7 +45,7 @@ class _ColumnSelector(SelectorMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
+        tags.input_tags.sparse = tags.target_tags.required = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
@@ -56,7 +59,7 @@ class _GICModel(_ColumnSelector):
 
     def _predict(self, X: Any, covariates: Any, offset: Any, kind: Any) -> Array:
         check_is_fitted(self)
-        X = X if isinstance(X, Entries) else validate_data(self, X, reset=False, allow_nd=True)
+        X = X if isinstance(X, Entries) else validate_data(self, X, reset=False, allow_nd=True, accept_sparse="csc")
         return self.result_.predict(X, covariates=covariates, offset=offset, kind=kind)
 
     def _get_support_mask(self) -> Bools:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy import sparse
 
 import sparsegic as sg
 from tests.problems import assert_same_fit, clear_problem, glm
@@ -109,6 +110,24 @@ def test_dtypes_and_layouts(data, storage, tmp_path):
     }.get(storage, lambda: X.astype(storage))()
     assert_same_fit(select(data, stored), select(data, X))
     np.testing.assert_array_equal(stored, X)
+
+
+@pytest.mark.parametrize("layout", [sparse.csr_array, sparse.csc_matrix, sparse.coo_array])
+def test_sparse_matrices_give_the_dense_result(data, layout, rng):
+    X, options = np.where(data.X > 0.5, data.X, 0), {"sample_weight": rng.integers(0, 9, 300) ** 0.2, "keep": [0]}
+    stored = layout(X)
+    fit = select(data, stored, **options)
+    assert_same_fit(fit, dense := select(data, X, **options))
+    np.testing.assert_allclose(fit.predict(stored, kind="link"), dense.predict(X, kind="link"), atol=1e-6)
+    np.testing.assert_allclose(*(sg.screen(Z, data.y, **options).scores for Z in (stored, X)), atol=1e-9)
+    np.testing.assert_allclose(*(sg.path(Z, data.y, n_lambdas=3, **options).coef(2) for Z in (stored, X)), atol=1e-5)
+
+
+def test_a_sparse_matrix_too_large_to_be_dense(rng):
+    X = sparse.random_array((20_000, 400_000), density=2e-4, format="csc", rng=rng)
+    X = sparse.hstack([X, sparse.random_array((20_000, 1), density=0.05, rng=rng)], format="csc")
+    y = X[:, [-1]].toarray()[:, 0] + rng.standard_normal(20_000)
+    assert sg.select(X, y).support.tolist() == [400_000]
 
 
 @pytest.mark.parametrize(("n", "p"), [(100, 1), (100, 20), (100, 100)])

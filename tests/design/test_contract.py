@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
+from scipy.sparse import coo_matrix, csr_array
 
 from sparsegic._threads import own_threads
-from sparsegic.design import Dense, RowSubset, Standardized
+from sparsegic.design import Dense, RowSubset, Sparse, Standardized
 
 STORAGES = {
     "c": Dense,
@@ -16,6 +17,8 @@ STORAGES = {
     "strided": lambda X: Dense(np.repeat(np.repeat(X, 2, 0), 2, 1)[::2, ::2]),
     "reversed": lambda X: Dense(X[::-1, ::-1].copy()[::-1, ::-1]),
     "shifted": lambda X: Dense(X + 1e9),
+    "sparse": lambda X: Sparse(csr_array(X)),
+    "sparse-integers": lambda X: Sparse(coo_matrix(X.astype(np.int8))),
     "subset": lambda X: RowSubset(Dense(np.vstack([X + 5, X])), np.arange(len(X), 2 * len(X))),
 }
 

@@ -13,7 +13,7 @@ from sparsegic.data.encoding import Encoding, Table, encode
 from sparsegic.data.entries import Entries
 from sparsegic.data.frames import as_frame, frame_table
 from sparsegic.data.vectors import as_labels, as_numbers, as_vector
-from sparsegic.design import Dense, Design
+from sparsegic.design import Dense, Design, Sparse
 from sparsegic.errors import InputError, unknown
 
 
@@ -111,11 +111,13 @@ class Features:
                 return Table(np.zeros((len(frame), 0)), [])
             text = frozenset(name for name, j in zip(wanted, sources, strict=True) if j in self.encoding.baselines)
             return frame_table(frame[:, [present[name] for name in wanted]], text)
-        values = read_table(X).values
+        values = X.tocsc() if is_sparse(X) else read_table(X).values
         if values.shape[1:] != (self.shape if len(self.shape) > 1 else (self.width,)):
             given, fitted = (" × ".join(map(str, shape)) for shape in (values.shape[1:], self.shape))
             raise InputError(f"X has {given} columns but the model was fitted to {fitted}")
-        return Table(values.reshape(len(values), -1)[:, sources], wanted)
+        return Table(
+            values[:, sources].toarray() if is_sparse(X) else values.reshape(len(values), -1)[:, sources], wanted
+        )
 
 
 class Encoded(NamedTuple):
@@ -132,8 +134,8 @@ def read_table(X: Any) -> Table:
         table = X
     elif (frame := as_frame(X)) is not None:
         table = frame_table(frame)
-    elif hasattr(X, "tocsc"):
-        raise InputError("X is sparse, which is not supported; pass X.toarray()")
+    elif is_sparse(X):
+        raise InputError("this argument cannot be sparse; pass its toarray()")
     else:
         values = np.asarray(X.astype(np.float64).filled(np.nan) if np.ma.is_masked(X) else X)
         if values.ndim not in (2, 3):
@@ -155,6 +157,14 @@ def read_features(
         return X
     if isinstance(X, Entries):
         return Encoded(Dense(np.zeros((len(X), 0))), Features(X.shape, sampled=True), [])
+    if is_sparse(X):
+        if transform is not None or min_expression is not None:
+            raise InputError("transform and min_expression need a dense X")
+        if X.ndim != 2 or 0 in X.shape or X.dtype.kind not in "biuf":
+            raise InputError(
+                f"X must have rows and columns of real numbers, not the shape {X.shape} and type {X.dtype}"
+            )
+        return Encoded(Sparse(X), Features(X.shape[1:]), [])
     table = read_table(X)
     features = Features(table.values.shape[1:], table.names)
     if table.values.ndim == 3:
@@ -166,7 +176,13 @@ def read_features(
     return Encoded(Dense(values), replace(features, shape=values.shape[1:], encoding=encoding), notes)
 
 
+def is_sparse(X: Any) -> bool:
+    return hasattr(X, "tocsc")
+
+
 def count_rows(X: Any) -> int:
+    if is_sparse(X):
+        return X.shape[0]
     return X.design.shape[0] if isinstance(X, Encoded) else len(X.values if isinstance(X, Table) else X)
 
 

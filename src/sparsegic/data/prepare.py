@@ -8,12 +8,12 @@ import numpy as np
 from sparsegic._arrays import Array, Bools, Floats
 from sparsegic.data.encoding import Table
 from sparsegic.data.entries import Entries
-from sparsegic.data.features import Encoded, as_table, count_rows, read_features, read_table
+from sparsegic.data.features import Encoded, as_table, count_rows, is_sparse, read_features, read_table
 from sparsegic.data.response import missing_responses, read_response
 from sparsegic.data.schema import Schema
 from sparsegic.data.vectors import row_vector, row_weights
 from sparsegic.dependence import Correlation
-from sparsegic.design import Dense, Design, RowSubset, Standardized
+from sparsegic.design import Dense, Design, RowSubset, Sparse, Standardized
 from sparsegic.design.matrices import Sampling, Stack
 from sparsegic.design.whitened import RowTransform, Whitened
 from sparsegic.errors import InputError
@@ -75,6 +75,8 @@ class Prepared:
             factor = _balance(variance) if self.standardize else _balance(variance) > 0
         else:
             factor = active.reshape(shape) / (np.sqrt(variance.mean()) if self.standardize and active.any() else 1.0)
+        if isinstance(self.source, Sparse):
+            raise InputError("this norm needs X as a dense array")
         rows = None if self.used.all() else np.flatnonzero(self.used)
         if isinstance(self.source, Dense):
             values = self.source.values.reshape(-1, *shape)
@@ -111,7 +113,7 @@ def prepare(
     min_expression: float | None = None,
     standardize: bool = True,
 ) -> Prepared:
-    X = X if isinstance(X, Encoded | Entries) else read_table(X)
+    X = X if isinstance(X, Encoded | Entries) or is_sparse(X) else read_table(X)
     n_rows = count_rows(X)
     precision, counts = row_weights(sample_weight, "sample_weight", n_rows), row_weights(frequency, "frequency", n_rows)
     gaps_allowed = (

@@ -5,6 +5,10 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from sparsegic._arrays import Floats, Ints
+from sparsegic._threads import split
+
+GATHER_VALUES = 1 << 18
+"""How many values to gather at a time, so that they stay in the cache."""
 
 
 class Design(ABC):
@@ -40,6 +44,14 @@ class Design(ABC):
         """`coef = cross(vectors) * weights` and `combine(coef)`, which some storage can do in one reading."""
         coef = self.cross(columns, vectors) * weights
         return coef, self.combine(columns, coef)
+
+    def row_fourth_powers(self, columns: Ints, centre: Floats, factor: Floats) -> Floats:
+        """Each row's sum of the fourth powers of what `gather` gives."""
+        total = np.zeros(self.shape[0])
+        for piece in split(len(columns), GATHER_VALUES // self.shape[0]):
+            squares = self.gather(columns[piece], centre[piece], factor[piece]) ** 2
+            total += np.einsum("ij,ij->j", squares, squares)
+        return total
 
     def read(self, columns: Ints) -> Floats:
         """The columns as stored, a row a column."""

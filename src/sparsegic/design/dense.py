@@ -125,17 +125,25 @@ def _there_and_back(values: Array, first: int, vector: Floats, weights: Floats, 
     ahead, behind, previous = np.zeros(width), np.zeros(width), 0
     for offset in range(0, count + width, width):
         start = min(offset, count - width)
-        for i in range(0, n, 2):
-            k = min(i + 1, n - 1)
-            v0, v1, sum0, sum1 = vector[i], vector[k] * (k > i), 0.0, 0.0
-            new0, new1 = values[i, first + start : first + start + width], values[k, first + start :]
-            old0, old1 = values[i, first + previous :], values[k, first + previous :]
-            for j in range(len(new0)):
-                ahead[j] += v0 * new0[j] + v1 * new1[j]
-                sum0 += behind[j] * old0[j]
-                sum1 += behind[j] * old1[j]
-            total[0, i] += sum0
-            total[0, k] += sum1 * (k > i)
+        new, old = first + start, first + previous
+        for i in range(0, n, 4):
+            i1, i2, i3 = min(i + 1, n - 1), min(i + 2, n - 1), min(i + 3, n - 1)
+            x0, x1, x2, x3 = values[i, new:], values[i1, new:], values[i2, new:], values[i3, new:]
+            z0, z1, z2, z3 = values[i, old:], values[i1, old:], values[i2, old:], values[i3, old:]
+            v0, v1, v2, v3 = vector[i], vector[i1] * (i + 1 < n), vector[i2] * (i + 2 < n), vector[i3] * (i + 3 < n)
+            s0, s1, s2, s3 = 0.0, 0.0, 0.0, 0.0
+            for j in range(len(ahead)):
+                ahead[j] += v0 * x0[j] + v1 * x1[j] + v2 * x2[j] + v3 * x3[j]
+                s0, s1, s2, s3 = (
+                    s0 + behind[j] * z0[j],
+                    s1 + behind[j] * z1[j],
+                    s2 + behind[j] * z2[j],
+                    s3 + behind[j] * z3[j],
+                )
+            total[0, i] += s0
+            total[0, i1] += s1 * (i + 1 < n)
+            total[0, i2] += s2 * (i + 2 < n)
+            total[0, i3] += s3 * (i + 3 < n)
         for j in range(width):  # the last tile overlaps the one before it
             behind[j], ahead[j] = ahead[j] * weights[start + j] * (start + j >= offset), 0.0
             coef[0, start + j] += behind[j]

@@ -1,7 +1,6 @@
 """A design seen with centred and scaled columns. The stored numbers stay as they are."""
 
 from collections.abc import Callable, Sequence
-from functools import reduce
 from itertools import pairwise
 from typing import TypeVar
 
@@ -10,14 +9,13 @@ import numpy as np
 from sparsegic._arrays import Floats, Ints, starts_of
 from sparsegic._jit import kernel
 from sparsegic._threads import parallel_map, split
-from sparsegic.design.base import Design
+from sparsegic.design.base import GATHER_VALUES, Design
 from sparsegic.errors import InputError
 
 Result = TypeVar("Result")
 
 _PASS_VALUES = 1 << 21  # a task of a pass covers this many values...
 _PASS_COLUMNS = (256, 2048)  # ...within these widths: rows long enough to stream, products small enough to cache
-_GATHER_VALUES = 1 << 18
 _LARGE_MEAN = 1e3  # in standard deviations; past it, implicit centring would cancel digits
 
 
@@ -37,17 +35,20 @@ class Standardized:
         self.design = design
         self.n_rows, self.n_columns = design.shape
         self._shares = weights / weights.sum()
-        everything = np.arange(self.n_columns)
         self._probe = 0 * weights if response is None else weights * (response - self._shares @ response)
-        parts = self.each_block(
-            lambda block: design.moments(everything[block], self._shares, self._probe), self.n_columns, 0.25
-        )
-        self.mean, variance, self._probe_products = np.hstack([np.zeros((3, 0)), *parts])
-        _require_finite(design, variance, names)
-        self.deviation, size = np.sqrt(np.abs(variance, out=variance), out=variance), np.abs(self.mean)
-        self.varies = self.deviation > 2 * Design.epsilon * size
-        self.factor = np.divide(1.0, self.deviation if rescale else 1.0, np.zeros(self.n_columns), where=self.varies)
-        self._far = self.varies & (size > _LARGE_MEAN * self.deviation)
+        self.mean, self.deviation, self.factor, self._probe_products = np.empty((4, self.n_columns))
+        self.varies, self._far = np.empty((2, self.n_columns), bool)
+
+        def measure(block: slice) -> None:
+            mean, variance, products = design.moments(np.arange(block.start, block.stop), self._shares, self._probe)
+            deviation, size = np.sqrt(np.abs(variance)), np.abs(mean)
+            varies = (deviation > 2 * Design.epsilon * size) & (deviation < np.inf)
+            self.mean[block], self.deviation[block], self.varies[block] = mean, deviation, varies
+            self.factor[block] = 1 / np.where(varies, deviation if rescale else 1.0, np.inf)
+            self._far[block], self._probe_products[block] = varies & (size > _LARGE_MEAN * deviation), products
+
+        self.each_block(measure, self.n_columns, 0.25)
+        _require_finite(design, self.deviation, names)
 
     def each_block(self, task: Callable[[slice], Result], count: int, width: float = 1) -> list[Result]:
         """One pass: run `task` on slices of `count` items, each `width` columns wide; less gives longer slices."""
@@ -72,7 +73,7 @@ class Standardized:
 
     def cross_all(self, columns: Ints, vectors: Floats) -> Floats:
         """Products of many columns with any vectors, in one pass."""
-        if self._is_probe(vectors):
+        if len(vectors) == 1 and np.abs(vectors[0] - self._probe).max() <= 1e-11 * np.abs(self._probe).max():
             return (self._probe_products * self.factor).take(columns)[None]
         vectors = self.centred(vectors)
         parts = self.each_block(lambda block: self.cross(columns[block], vectors), len(columns))
@@ -96,7 +97,7 @@ class Standardized:
             block = self.gather(columns[starts[first] : starts[last]])
             _pack_products(block, self._shares, sizes[first:last], packed[offsets[first] : offsets[last]])
 
-        step = max(_GATHER_VALUES // self.n_rows, 16)
+        step = max(GATHER_VALUES // self.n_rows, 16)
         cuts = np.unique(np.append(np.searchsorted(starts, np.arange(0, starts[-1], step)), len(sizes)))
         parallel_map(fill, list(pairwise(cuts.tolist())))
         return packed
@@ -104,15 +105,11 @@ class Standardized:
     def row_fourth_powers(self, columns: Ints) -> Floats:
         """Each row's sum of fourth powers over the given columns."""
 
-        def total(piece: Ints) -> Floats:
-            squares = self.gather(piece)
-            squares *= squares
-            return np.einsum("ij,ij->j", squares, squares)
+        def total(block: slice) -> Floats:
+            own = columns[block]
+            return self.design.row_fourth_powers(own, self.mean[own], self.factor[own])
 
-        return reduce(
-            np.add,
-            self.each_block(lambda block: reduce(np.add, map(total, self._pieces(columns[block]))), len(columns)),
-        )
+        return sum(self.each_block(total, len(columns), 0.25), np.zeros(self.n_rows))
 
     def each_piece(self, task: Callable[[Floats], Floats], columns: Ints) -> list[Floats]:
         """One pass that hands `task` the gathered columns, a few at a time."""
@@ -132,40 +129,35 @@ class Standardized:
 
     def row_gram_product(self, columns: Ints, vectors: Floats) -> Floats:
         """`vectors @ XXᵀ` in one pass: each block is used twice while it is in the cache."""
-        vectors, known = self.centred(vectors), self._is_probe(vectors)
+        vectors = self.centred(vectors)
 
         def product(block: slice) -> Floats:
             own = columns[block]
-            if known:
-                return self.combine(own, self._probe_products[None, own] * self.factor[own])
             if self._far[own].any():
                 return self.combine(own, self.cross(own, vectors))
             coef, total = self.design.there_and_back(own, vectors, self.factor[own] ** 2)
             return total - (coef @ self.mean[own])[:, None]
 
-        return np.sum(self.each_block(product, len(columns), 0.2), axis=0)
+        return np.sum(self.each_block(product, len(columns), 0.08), axis=0)
 
     def column_gram(self, columns: Ints) -> Floats:
         """The weighted mean of the products of the given columns."""
         gram = np.empty((len(columns), len(columns)))
-        for piece in split(len(columns), max(16 * _GATHER_VALUES // self.n_rows, 32)):
+        for piece in split(len(columns), max(16 * GATHER_VALUES // self.n_rows, 32)):
             block = self.gather(columns[piece])
             block *= self._shares
             gram[piece, piece.start :] = self.cross_all(columns[piece.start :], block)
             gram[piece.start :, piece] = gram[piece, piece.start :].T
         return gram
 
-    def _is_probe(self, vectors: Floats) -> bool:
-        return len(vectors) == 1 and np.abs(vectors[0] - self._probe).max() <= 1e-11 * np.abs(self._probe).max()
-
     def _pieces(self, columns: Ints) -> list[Ints]:
-        return [columns[piece] for piece in split(len(columns), _GATHER_VALUES // self.n_rows)]
+        return [columns[piece] for piece in split(len(columns), GATHER_VALUES // self.n_rows)]
 
 
-def _require_finite(design: Design, variance: Floats, names: Sequence[str] | None) -> None:
-    if np.isfinite(variance).all():
+def _require_finite(design: Design, deviation: Floats, names: Sequence[str] | None) -> None:
+    if np.isfinite(deviation).all():
         return
-    column = int(np.flatnonzero(~np.isfinite(variance))[0])
+    column = int(np.flatnonzero(~np.isfinite(deviation))[0])
     label = column if names is None else repr(names[column])
     if (found := design.locate_non_finite(column)) is None:
         raise InputError(f"column {label} of X is too large to square; rescale it")

@@ -26,6 +26,9 @@ class RowSubset(Design):
     def combine(self, columns: Ints, coef: Floats) -> Floats:
         return self.parent.combine(columns, coef)[:, self.rows]
 
+    def row_fourth_powers(self, columns: Ints, centre: Floats, factor: Floats) -> Floats:
+        return self.parent.row_fourth_powers(columns, centre, factor)[self.rows]
+
     def locate_non_finite(self, column: int) -> tuple[int, float] | None:
         return self.parent.locate_non_finite(column)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from sparsegic._arrays import Floats, Ints
 from sparsegic._threads import split
-from sparsegic.design.base import Design
+from sparsegic.design.base import GATHER_VALUES, Design
 from sparsegic.design.standardized import Standardized
 
 Map = Callable[[Floats], Floats]
@@ -49,7 +49,7 @@ class Whitened(Design):
 
     def moments(self, columns: Ints, weights: Floats, probe: Floats) -> Floats:
         sums = np.empty((3, len(columns)))
-        for piece in split(len(columns), max((1 << 18) // self.shape[0], 128)):
+        for piece in split(len(columns), max(GATHER_VALUES // self.shape[0], 128)):
             block = self._centred(columns[piece])
             mean = block @ weights
             sums[:, piece] = mean + self.parent.mean[columns[piece]], block**2 @ weights - mean**2, block @ probe

@@ -109,11 +109,10 @@ def _iterate(rows: RowSpace, target: Floats, ridge: float, max_passes: int) -> F
     """
     if max_passes < 6 or len(target) > 1 or not target.any():
         return None
-    length = np.linalg.norm(target)
-    basis, images = target / length, np.zeros((0, target.shape[1]))
+    basis, images = target / np.linalg.norm(target), np.zeros((0, target.shape[1]))
     mix, change = np.zeros(0), np.inf
     for _ in range(max_passes):
-        images = np.vstack([images, rows.multiply(basis[-1:] * length) / length])
+        images = np.vstack([images, rows.multiply(basis[-1:])])
         previous, mix = np.append(mix, 0.0), np.linalg.lstsq((images + ridge * basis).T, target[0], rcond=1e-10)[0]
         metric = images @ basis.T  # gives the squared norm of the scores
         last, change = change, np.sqrt(abs((mix - previous) @ metric @ (mix - previous)) / (mix @ metric @ mix))

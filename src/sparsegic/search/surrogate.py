@@ -15,7 +15,7 @@ from sparsegic.solvers.descent import descend
 from sparsegic.solvers.refit import Model
 
 _LOOKAHEAD = 5.0  # grow until the criterion is this many prices above its least
-_WORK = 4e8  # multiplications for each of the optional kinds of move
+_WORK = 1e8  # multiplications for each of the optional kinds of move
 _PATH_POINTS = 4
 _PAIR_PROBES = 24
 _FULL_MODEL_COLUMNS = 256
