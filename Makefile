@@ -27,7 +27,7 @@ $(BIN)/python:
 	touch $@
 
 .venv/.installed-dev .venv/.installed-bench: .venv/.installed-%: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable ".[$*]"
+	$(BIN)/pip install --quiet --editable ".[$*,formats,report]"
 	touch $@
 
 .venv-adelie/.installed:

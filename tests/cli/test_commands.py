@@ -1,4 +1,5 @@
 import gzip
+import inspect
 import json
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+import sparsegic as sg
 from tests.problems import clear_problem
 
 
@@ -56,6 +58,12 @@ def test_bad_input_exits_with_one_message(run, table, tmp_path, monkeypatch, arg
     status, out, err = run("select", *arguments)
     assert (status, out) == (2, "")
     assert message in err
+
+
+def test_every_keyword_of_select_has_a_flag(run):
+    keywords = set(inspect.signature(sg.select).parameters) - {"X", "y"}
+    text = run("select", "--help")[1]
+    assert [name for name in keywords if f"--{name.replace('_', '-')}" not in text] == []
 
 
 def test_demo(run):

@@ -42,6 +42,7 @@ SPELLINGS = {
     "semicolons inside a column": lambda text: "".join(
         f"{'id' if i == 0 else f'A;{i}'},{line}\n" for i, line in enumerate(text.splitlines())
     ),
+    "semicolons and decimal points": lambda text: text.replace(",", ";"),
     "spaces": lambda text: text.replace(",", ", "),
     "quotes": lambda text: "".join('"' + line.replace(",", '","') + '"\n' for line in text.splitlines()),
     "trailing separators": lambda text: text.replace("\n", ",\n"),
@@ -84,6 +85,7 @@ def test_spellings_of_missing(table, select, word):
         (b"a,y\n1,2\n2,5\n4,1\n7,8\n", "line 5: the last row looks like a total"),
         (b"id,a,y\nu,1,2\nv,2,5\nw,4,1\nTotal,,8\n", "looks like a total"),
         (b"a,y\n" + b"north,1\nsouth,2\n" * 4 + b"North,3\n", "both 'North' and 'north'"),
+        (b"a;y\n1.234;2\n2.500;3\n800;1\n", "decimals or thousands"),
         (b"a,a,y\n1,2,3\n", "more than one column named 'a'"),
         ("é,y\n1,2\n".encode("latin-1"), "not UTF-8"),
         (b"a,y\n", "no rows"),

@@ -111,7 +111,7 @@ class Features:
                 return Table(np.zeros((len(frame), 0)), [])
             text = frozenset(name for name, j in zip(wanted, sources, strict=True) if j in self.encoding.baselines)
             return frame_table(frame[:, [present[name] for name in wanted]], text)
-        values = X.tocsc() if is_sparse(X) else read_table(X).values
+        values: Any = X.tocsc() if is_sparse(X) else read_table(X).values
         if values.shape[1:] != (self.shape if len(self.shape) > 1 else (self.width,)):
             given, fitted = (" × ".join(map(str, shape)) for shape in (values.shape[1:], self.shape))
             raise InputError(f"X has {given} columns but the model was fitted to {fitted}")

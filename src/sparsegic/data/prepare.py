@@ -69,6 +69,7 @@ class Prepared:
         active = columns.varies.copy()
         active[self.problem.kept] = False
         variance = np.where(active, columns.deviation**2, 0.0).reshape(shape)
+        factor: Array
         if low_rank and len(shape) == 1:
             factor = columns.factor * active
         elif low_rank:
@@ -82,7 +83,7 @@ class Prepared:
             values = self.source.values.reshape(-1, *shape)
         else:
             values = self.source.read(np.arange(columns.n_columns)).T.copy().reshape(-1, *shape)
-        return Stack(values, rows, columns.mean.reshape(shape), factor * 1.0, len(self.problem.loss.y))
+        return Stack(values, rows, columns.mean.reshape(shape), factor.astype(float), len(self.problem.loss.y))
 
 
 def _balance(variance: Floats) -> Floats:

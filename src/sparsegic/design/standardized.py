@@ -45,7 +45,10 @@ class Standardized:
             varies = (deviation > 2 * Design.epsilon * size) & (deviation < np.inf)
             self.mean[block], self.deviation[block], self.varies[block] = mean, deviation, varies
             self.factor[block] = 1 / np.where(varies, deviation if rescale else 1.0, np.inf)
-            self._far[block], self._probe_products[block] = varies & (size > _LARGE_MEAN * deviation), products
+            self._far[block], self._probe_products[block] = (
+                varies & (size > _LARGE_MEAN * deviation),
+                products * self.factor[block],
+            )
 
         self.each_block(measure, self.n_columns, 0.25)
         _require_finite(design, self.deviation, names)
@@ -74,7 +77,7 @@ class Standardized:
     def cross_all(self, columns: Ints, vectors: Floats) -> Floats:
         """Products of many columns with any vectors, in one pass."""
         if len(vectors) == 1 and np.abs(vectors[0] - self._probe).max() <= 1e-11 * np.abs(self._probe).max():
-            return (self._probe_products * self.factor).take(columns)[None]
+            return self._probe_products.take(columns)[None]
         vectors = self.centred(vectors)
         parts = self.each_block(lambda block: self.cross(columns[block], vectors), len(columns))
         return np.hstack(parts) if parts else np.zeros((len(vectors), 0))

@@ -26,7 +26,7 @@ _WIDE = 1000
 _SAMPLE_ROWS = 30
 _SAMPLE_CELLS = 100_000
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 @dataclass(frozen=True)
@@ -103,17 +103,18 @@ def _find_layout(text: str, path: Path) -> _Layout:
 
 
 def _has_decimal_comma(layout: _Layout, path: Path) -> bool:
-    cells = [cell for row in layout.sample for cell in row if "," in cell and _NUMBER.fullmatch(cell.strip())]
-    if not cells:
-        return layout.separator == ";" and not any(
-            "." in cell and _NUMBER.fullmatch(cell.strip()) for row in layout.sample for cell in row
-        )
-    if layout.separator != ";" and all(_THOUSANDS.fullmatch(cell.strip()) for cell in cells):
+    """Semicolons suggest decimal commas, and other separators points. The other mark must prove itself."""
+    usual, other = ",." if layout.separator == ";" else ".,"
+    cells = [cell.strip() for row in layout.sample for cell in row]
+    marked = [cell for cell in cells if other in cell and _NUMBER.fullmatch(cell)]
+    if not marked or (usual == "," and any(usual in cell and _NUMBER.fullmatch(cell) for cell in cells)):
+        return usual == ","
+    if all(map(_THOUSANDS.fullmatch, marked)):
         raise InputError(
-            f"{path.name}: the comma in {cells[0]!r} could mark decimals or thousands; "
-            "pass --decimal , or save the file without thousands separators"
+            f"{path.name}: the mark in {marked[0]!r} could stand for decimals or thousands; "
+            f"pass --decimal '{other}' for decimals, or save the file without thousands separators"
         )
-    return True
+    return other == ","
 
 
 def _read_wide(text: str, layout: _Layout, verbatim: set[str]) -> tuple[dict[str, pl.Series], Floats] | None:

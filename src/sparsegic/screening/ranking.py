@@ -41,4 +41,5 @@ class Request:
             scale = np.linalg.norm(self.problem.null.residual, axis=1, keepdims=True)
             balanced = scores * np.divide(scale.mean(), scale, np.ones_like(scale), where=scale > 0)
         strengths = self.strengths(balanced)
-        return Ranking(scores, largest(np.where(strengths > self.threshold, strengths, -np.inf), self.size))
+        best = largest(strengths, self.size)
+        return Ranking(scores, best[strengths[best] > self.threshold])

@@ -34,7 +34,7 @@ class Groups:
 
     @cached_property
     def sizes(self) -> Ints:
-        return np.diff(self.starts)
+        return np.broadcast_to(np.int64(1), len(self)) if self.single else np.diff(self.starts)
 
     @property
     def single(self) -> bool:
