@@ -45,6 +45,14 @@ def test_gaps_are_filled_alike_in_fitting_and_prediction(table):
     assert frame["c"].isna().sum() == 5
 
 
+def test_a_row_without_a_response_may_lack_everything_else(table):
+    frame, y = table
+    vectors = {"sample_weight": np.ones(150), "offset": np.zeros(150), "dependence": np.arange(150) // 3 * 1.0}
+    for vector in vectors.values():
+        vector[0] = y[0] = np.nan
+    assert sg.select(frame, y, **vectors).n == len(sg.cross_validate(frame, y, 2, **vectors).predicted) == 149
+
+
 def test_identifiers_are_never_predictors(table):
     frame, y = table
     order = y.rank().astype(int)

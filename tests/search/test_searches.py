@@ -63,6 +63,11 @@ def test_a_variable_with_no_marginal_signal_is_found(rng):
     assert sg.select(X, y).support.tolist() == [0, 1, 2, 2000]
 
 
+def test_effects_that_hide_each_other_are_found():
+    data = sg.simulate(1000, 5000, 120, signal=10, design="blocks")
+    assert data.errors(sg.select(data.X, data.y).support) == (0, 0)
+
+
 def test_a_pair_that_only_helps_together_is_found(rng):
     X = rng.standard_normal((200, 3000))
     X[:, 2500] = 0.9 * X[:, 40] + 0.44 * X[:, 2500]

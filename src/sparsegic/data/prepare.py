@@ -116,11 +116,12 @@ def prepare(
 ) -> Prepared:
     X = X if isinstance(X, Encoded | Entries) or is_sparse(X) else read_table(X)
     n_rows = count_rows(X)
-    precision, counts = row_weights(sample_weight, "sample_weight", n_rows), row_weights(frequency, "frequency", n_rows)
     gaps_allowed = (
         X.fills_gaps if isinstance(X, Table) else isinstance(X, Encoded) and X.features.encoding.means is not None
     )
     unanswered = missing_responses(y, n_rows) & gaps_allowed
+    precision = row_weights(sample_weight, "sample_weight", n_rows, unanswered)
+    counts = row_weights(frequency, "frequency", n_rows, unanswered)
     used = _rows_in_use(precision * ~unanswered, counts)
     encoded = design, features, notes = read_features(X, used, keep, transform, min_expression)
     if unanswered.any():
@@ -130,7 +131,7 @@ def prepare(
         raise InputError("several responses need an X with rows and columns only")
     if len(features.shape) > 1 and (groups is not None or keep is not None):
         raise InputError("groups and keep name columns, which matrix samples do not have; pass covariates instead")
-    offsets = row_vector(offset, "offset", n_rows, 0.0)[used]
+    offsets = row_vector(offset, "offset", n_rows, 0.0, ~used)[used]
     loss = Loss(response.family, values[:, used], precision[used], counts[used], offsets)
 
     def standardized(design: Design, names: Any, rescale: bool) -> Standardized:

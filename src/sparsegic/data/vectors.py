@@ -36,17 +36,18 @@ def as_numbers(values: Array, name: str) -> Floats:
     return numbers
 
 
-def row_vector(values: Any, name: str, n_rows: int, default: float) -> Floats:
-    """A number for each row, from None, one number or a vector."""
+def row_vector(values: Any, name: str, n_rows: int, default: float, dropped: Bools | None = None) -> Floats:
+    """A number for each row, from None, one number or a vector. Rows that are `dropped` may have gaps."""
     if values is None:
         return np.full(n_rows, default)
     if np.asarray(values).ndim == 0:
         values = np.full(n_rows, values)
-    return as_numbers(as_vector(values, name, n_rows), name)
+    vector = as_vector(values, name, n_rows)
+    return as_numbers(vector if dropped is None or not dropped.any() else np.where(dropped, default, vector), name)
 
 
-def row_weights(values: Any, name: str, n_rows: int) -> Floats:
-    weights = row_vector(values, name, n_rows, 1.0)
+def row_weights(values: Any, name: str, n_rows: int, dropped: Bools | None = None) -> Floats:
+    weights = row_vector(values, name, n_rows, 1.0, dropped)
     if len(negative := np.flatnonzero(weights < 0)):
         raise InputError(f"{name} is negative at row {negative[0]}")
     return weights
@@ -66,3 +67,9 @@ def as_labels(labels: Array, name: str, position: str = "row") -> Array:
     if labels.dtype.kind == "O":
         return np.array(labels.tolist())
     return labels
+
+
+def cluster_labels(values: Any, used: Bools) -> Array:
+    """The labels of the used rows."""
+    labels = as_vector(values, "dependence", len(used))
+    return as_labels(labels[np.where(used, np.arange(len(used)), used.argmax())], "dependence")[used]

@@ -11,6 +11,7 @@ from sparsegic._threads import own_threads, split
 from sparsegic.diagnostics.dominance import Dominance, Rows, at_pair, check_signal
 from sparsegic.diagnostics.findings import Basis, Explained, Finding
 from sparsegic.diagnostics.inputs import LinearScreener, prepare_table
+from sparsegic.results.text import plural
 
 EXACT_COLUMNS = 3000
 _STREAMED_PRODUCTS = 2e11  # multiplications that all rows of Φ may cost
@@ -42,7 +43,7 @@ class Certificate(Explained):
         return self.largest_sparsity is not None
 
     def findings(self) -> list[Finding]:
-        signals = f"up to {self.s} true variables whose effects differ by a factor of at most {self.rho:g}"
+        signals = f"all models of up to {plural(self.s, 'variable')} with effects within a factor of {self.rho:g}"
         true, rival, *others = self.worst_names
         text = f"The RDD margin of {self.method} is {self.upper:.3g}."
         if not self.exact:
@@ -51,7 +52,7 @@ class Certificate(Explained):
                 f"{self.upper:.3g}."
             )
         if self.lower > 0:
-            text += f" Without noise, it ranks the true variables first, for any {signals}."
+            text += f" Without noise, it ranks the true variables first, for {signals}."
         elif self.upper <= 0:
             beside = f" beside {', '.join(others)}" if others else ""
             text += (
@@ -62,6 +63,11 @@ class Certificate(Explained):
         else:
             text += " The bounds do not settle whether it is safe."
         texts = [text]
+        if self.signal_needed is not None:
+            texts.append(
+                f"With independent normal noise, that holds with probability {self.confidence:g} if every standardized "
+                f"effect is above {self.signal_needed:.3g} noise standard deviations."
+            )
         if self.largest_sparsity is not None:
             texts.append(
                 f"At this ratio, the most true variables that {self.method} is certified for is "
@@ -69,11 +75,6 @@ class Certificate(Explained):
             )
         if self.largest_ratio is not None and self.largest_ratio < np.inf:
             texts.append(f"For up to {self.s}, it is certified while their ratio is below {self.largest_ratio:.3g}.")
-        if self.signal_needed is not None:
-            texts.append(
-                f"With independent normal noise, that holds with probability {self.confidence:g} if every standardized "
-                f"effect is above {self.signal_needed:.3g} noise standard deviations."
-            )
         return [(Basis.PROVED, text) for text in texts]
 
 

@@ -47,7 +47,7 @@ class Plan(Explained):
         if self.rows_needed is not None:
             needed = f"a normal approximation suggests about {self.rows_needed:,} rows like these"
         texts = [
-            f"In {self.runs} runs, {self.n_signals} random columns were given a standardized effect of "
+            f"In {self.runs} runs, {self.n_signals} of the columns, at random, had a standardized effect of "
             f"{self.effect:g}. "
             f"select found {self.found:.0%} of them with {self.false:.2g} false selections a run, and "
             f"exactly them in {self.exact:.0%} of runs.",

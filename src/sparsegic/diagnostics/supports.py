@@ -41,7 +41,7 @@ class SupportCheck(Explained):
             if gap is not None:
                 verb = "separates" if gap > 0 else "does not separate"
                 findings.append(
-                    (kind, f"{data}, {self.method} {verb} the {self.size} variables from the rest (margin {gap:.3g}).")
+                    (kind, f"{data}, {self.method} {verb} the support of {self.size} from the rest (margin {gap:.3g}).")
                 )
         verdict = (
             "below 1, so the lasso can"

@@ -8,7 +8,7 @@ import numpy as np
 from sparsegic._arrays import Floats, Ints
 from sparsegic.criteria import Calibrated
 from sparsegic.data.prepare import Prepared
-from sparsegic.data.vectors import as_labels, as_numbers, as_vector
+from sparsegic.data.vectors import as_numbers, cluster_labels
 from sparsegic.dependence import Clusters, Correlation, Form, Kinship, Serial
 from sparsegic.dependence.detection import FIRES, in_order, looks_related, looks_serial, serial_statistic
 from sparsegic.dependence.related import require_kinship_fits
@@ -108,7 +108,7 @@ def named_form(prepared: Prepared, dependence: Any) -> Form | None:
         return dependence
     values = dependence.matrix() if isinstance(dependence, Kinship) else np.asarray(dependence)
     if values.ndim < 2 or values.shape[1] == 1:
-        return Clusters(as_labels(as_vector(values, "dependence", len(used)), "dependence")[used])
+        return Clusters(cluster_labels(values, used))
     if values.shape != (len(used), len(used)):
         raise InputError(f"X has {len(used)} rows but the covariance or kinship matrix has the shape {values.shape}")
     return Kinship(as_numbers(values, "dependence")[np.ix_(used, used)])

@@ -11,7 +11,7 @@ from sparsegic._threads import parallel_map
 from sparsegic.api.select import select
 from sparsegic.data.entries import Entries
 from sparsegic.data.prepare import Prepared, prepare
-from sparsegic.data.vectors import as_labels, row_vector, row_weights
+from sparsegic.data.vectors import cluster_labels, row_vector, row_weights
 from sparsegic.errors import InputError
 from sparsegic.results.selection import Selection
 
@@ -38,7 +38,9 @@ class Job:
         self.progress: bool | Report = options.pop("progress", False)
         self.prepared = prepare(X, y, **{name: options[name] for name in DATA_OPTIONS if name in options})
         self.X, self.y = X if isinstance(X, Entries) else self.prepared.encoded, y
-        self.weights = row_weights(options.get("sample_weight"), "sample_weight", len(self.prepared.used))
+        self.weights = row_weights(
+            options.get("sample_weight"), "sample_weight", len(self.prepared.used), ~self.prepared.used
+        )
         self.fit = fit or select(self.X, y, **options)
         # Every part is treated as the whole was, whatever its own tests would say.
         named = self.fit.dependence if _is_word(options.get("dependence", "auto")) else options["dependence"]
@@ -55,7 +57,7 @@ class Job:
 
     def predict(self, fit: Selection, averaged: bool) -> Floats:
         """Means for all rows."""
-        offset = row_vector(self.options.get("offset"), "offset", len(self.weights), 0.0)
+        offset = row_vector(self.options.get("offset"), "offset", len(self.weights), 0.0, ~self.prepared.used)
         return fit.predict(
             self.X, covariates=self.options.get("covariates"), offset=offset, kind="mean", averaged=averaged
         )
@@ -68,7 +70,7 @@ class Job:
         used, loss = self.prepared.used, self.prepared.problem.loss
         n, strata = len(loss.weights), None
         if self.fit.dependence == "clusters":
-            labels: Array = as_labels(np.ravel(self.options["dependence"]), "dependence")[used]
+            labels: Array = cluster_labels(self.options["dependence"], used)
             blocks = np.unique(labels, return_inverse=True)[1]
         elif self.fit.dependence == "time":
             blocks = (np.arange(n) + rng.integers(n)) % n * (count if count > 2 else _HALVING_BLOCKS) // n

@@ -18,6 +18,8 @@ _PROBE_PRODUCTS = 100_000_000  # what probes may add to a pass
 _REACH_COLUMNS = 160  # how far one exploration may go past twice the present size
 _GLM_REACH = 20  # a quadratic model of another loss is trusted this many units past its fit
 _SPARE_SIZES = 8  # candidates are kept up to this many units past the chosen size
+_LOOKAHEAD = 5  # prices that the criterion may rise while a model grows
+_CROWD = 6  # units within a third of a price of changing sides; noise gives one or two
 _GLM_REFITS = 4  # of each kind of move
 
 
@@ -36,6 +38,7 @@ class StepwiseSearch:
         self.refill_size = int(max(columns / typical, 8))
         self._n_probes = int(min(max(_PROBE_PRODUCTS / (problem.n * p), 12), 96, p / 40, self.refill_size / 2))
         self._reach = int(max(min(_REACH_COLUMNS / typical, np.inf if self._exact else _GLM_REACH), 3))
+        self._boldness = 0
         self._surrogate: Surrogate | None = None
         self._neighbours = Neighbours(np.zeros(0), np.zeros((0, 0)))
 
@@ -83,13 +86,17 @@ class StepwiseSearch:
         while len(self.pool):
             fit = board.best
             self._surrogate = surrogate = Surrogate(self.pool, board.pricing, fit)
-            surrogate.explore(2 * len(fit.model) + self._reach, from_scratch)
+            surrogate.explore(2 * len(fit.model) + self._reach, _LOOKAHEAD + self._boldness, from_scratch)
             self._refit_frontier(0.0 if self._exact else 1.0)
             if board.best is fit:
                 self._neighbours = surrogate.neighbours()
                 self._refit_neighbours(surrogate.price)
             if board.best is fit:
-                return surrogate.frontier()[len(fit.model) + 1 :]
+                # Many effects of like size hide each other, and pay only once most are in: look much further then.
+                crowded = np.count_nonzero(np.abs(self._neighbours.toggles) < surrogate.price / 3) >= _CROWD
+                boldness, self._boldness = self._boldness, len(fit.model) if crowded and self._exact else 0
+                if self._boldness <= 2 * boldness + _LOOKAHEAD:
+                    return surrogate.frontier()[len(fit.model) + 1 :]
             if len(board.best.model) >= _GLM_REACH:
                 self.calibration.raise_dispersion()
             from_scratch = False
@@ -135,7 +142,7 @@ class StepwiseSearch:
             return np.zeros(0, np.int64), 0
         fit = self.board.best
         deepest = int(np.flatnonzero(self._surrogate.frontier() < np.inf)[-1])
-        size = min(deepest, len(fit.model) + max(self._n_probes // 4, 8))
+        size = min(deepest, len(fit.model) + max(self._n_probes // 4, 8, 3 * self._boldness))
         ahead = np.array([slot for slot in self._surrogate.best_of_size(size) if slot not in fit.model], np.int64)
         closeness = -self._neighbours.toggles
         closeness[np.r_[fit.slots, ahead]] = -np.inf
@@ -151,7 +158,7 @@ class StepwiseSearch:
         # Square roots of χ² variables have one spread, whatever the units' sizes.
         alone = np.sqrt(scores.alone) - np.sqrt(prices)
         paying = int(np.count_nonzero(alone > 0))
-        share = self.refill_size // 4 if self._surrogate else self.refill_size
+        share = self.refill_size // 4 + self._boldness if self._surrogate else self.refill_size
         count = share + min(paying, len(fit.model))
         chosen = [largest(alone, count)]
         if self._surrogate or fit.model:

@@ -14,7 +14,6 @@ from sparsegic.solvers import Fit, Pool
 from sparsegic.solvers.descent import descend
 from sparsegic.solvers.refit import Model
 
-_LOOKAHEAD = 5.0  # grow until the criterion is this many prices above its least
 _WORK = 1e8  # multiplications for each of the optional kinds of move
 _PATH_POINTS = 4
 _PAIR_PROBES = 24
@@ -96,10 +95,13 @@ class Surrogate:
     def best_of_size(self, size: int) -> Model:
         return tuple(np.flatnonzero(self._state.best_members[size]).tolist())
 
-    def explore(self, reach: int, from_scratch: bool) -> None:
-        """Look for better models of up to `reach` units: grow past the best size, exchange, and eliminate."""
+    def explore(self, reach: int, lookahead: float, from_scratch: bool) -> None:
+        """Look for better models of up to `reach` units: grow past the best size, exchange, and eliminate.
+
+        Growth stops once the criterion is `lookahead` prices above its least.
+        """
         s = self._state
-        self._look_ahead(self.fit.slots, reach)
+        self._look_ahead(self.fit.slots, reach, lookahead)
         deepest = int(np.flatnonzero(np.isfinite(s.best_values))[-1])
         if from_scratch and self._affordable(deepest) > 2 * deepest:
             self._follow_path(min(2 * deepest + 2, reach))
@@ -121,7 +123,7 @@ class Surrogate:
                 probes = largest(np.where(s.member, -np.inf, -self._values), min(_PAIR_PROBES, self._affordable(best)))
                 sweep.try_pairs(s, self._values, probes, False)
             if fresh[0] == best and not np.array_equal(np.flatnonzero(s.member), self.fit.slots):
-                self._look_ahead(np.flatnonzero(s.member), reach)
+                self._look_ahead(np.flatnonzero(s.member), reach, lookahead)
             else:
                 sweep.greedy(s, self._values, False, 3, np.inf)
 
@@ -186,9 +188,9 @@ class Surrogate:
             if self._state.member[members].all():
                 return
 
-    def _look_ahead(self, slots: Ints, reach: int) -> None:
+    def _look_ahead(self, slots: Ints, reach: int, lookahead: float) -> None:
         self._load(slots)
-        sweep.greedy(self._state, self._values, True, reach - len(slots), _LOOKAHEAD * self.price)
+        sweep.greedy(self._state, self._values, True, reach - len(slots), lookahead * self.price)
         self._exchange()
         sweep.greedy(self._state, self._values, False, len(self.pool), np.inf)
 
