@@ -45,10 +45,8 @@ class Standardized:
             varies = (deviation > 2 * Design.epsilon * size) & (deviation < np.inf)
             self.mean[block], self.deviation[block], self.varies[block] = mean, deviation, varies
             self.factor[block] = 1 / np.where(varies, deviation if rescale else 1.0, np.inf)
-            self._far[block], self._probe_products[block] = (
-                varies & (size > _LARGE_MEAN * deviation),
-                products * self.factor[block],
-            )
+            self._far[block] = varies & (size > _LARGE_MEAN * deviation)
+            self._probe_products[block] = np.where(varies, products, 0.0) * self.factor[block]
 
         self.each_block(measure, self.n_columns, 0.25)
         _require_finite(design, self.deviation, names)
