@@ -37,14 +37,9 @@ def looks_serial(problem: Problem, selected: Ints, *residuals: Floats) -> bool:
     values = np.vstack([problem.loss.y, problem.columns.gather(_spread_columns(problem))])
     new = np.r_[True, (values[:, 1:] != values[:, :-1]).any(axis=0)]
     # Without order in X, correlated errors cost power but cause no false selections, so the evidence must be stronger.
-    ordered = (
-        max(
-            serial_statistic(column[None])
-            for column in [*values[len(problem.loss.y) :], *problem.columns.gather(selected[:_SAMPLED_COLUMNS])]
-        )
-        > _CLEAR
+    ordered = serial_statistic(values[len(problem.loss.y) :]) > 1 or any(
+        serial_statistic(column[None]) > _CLEAR for column in problem.columns.gather(selected[:_SAMPLED_COLUMNS])
     )
-    ordered = ordered or serial_statistic(values[len(problem.loss.y) :]) > 1
     return max(serial_statistic(r[:, new]) for r in residuals) > (FIRES if ordered else _CLEAR) and not _merely_sorted(
         problem
     )
