@@ -53,6 +53,12 @@ def test_a_row_without_a_response_may_lack_everything_else(table):
     assert sg.select(frame, y, **vectors).n == len(sg.cross_validate(frame, y, 2, **vectors).predicted) == 149
 
 
+def test_a_level_with_a_single_row_is_pointed_out(table):
+    frame, y = table
+    frame.loc[0, "site"] = "nroth"
+    assert "'nroth'" in sg.select(frame, y).notes[-1]
+
+
 def test_identifiers_are_never_predictors(table):
     frame, y = table
     order = y.rank().astype(int)

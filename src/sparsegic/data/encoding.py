@@ -120,6 +120,10 @@ def encode(
         labels = _labelled(table.text[j])
         levels, counts = np.unique(labels[used], return_counts=True)
         _require_distinct_spellings(levels.tolist(), names[j])
+        if len(lone := levels[(counts == 1) & (levels != MISSING_LEVEL)]):
+            notes.append(
+                f"Column {names[j]!r} has levels with a single row, which may be slips: {_listed(lone.tolist())}."
+            )
         baselines[j] = str(levels[counts.argmax()])
         for k, level in enumerate(np.delete(levels, counts.argmax()).tolist()):
             indicators[width + len(extra) if k else j] = j, level
