@@ -36,6 +36,10 @@ class Factored:
     right: Floats
     sparse: Any = None
 
+    @classmethod
+    def rank_zero(cls, shape: tuple[int, ...], sparse: Any = None) -> "Factored":
+        return cls(np.zeros((shape[0], 0)), np.zeros((shape[1], 0)), sparse)
+
     def __add__(self, other: "Factored") -> "Factored":
         parts = [part for part in (self.sparse, other.sparse) if part is not None]
         sparse = sum(parts[1:], parts[0]) if parts else None

@@ -25,6 +25,11 @@ def inner_products(left: Floats, right: Floats) -> Floats:
     return first
 
 
+def submatrix(gram: Floats, rows: Ints) -> Floats:
+    """The same rows and columns of a square matrix, as a new C-ordered array."""
+    return gram.take(rows, axis=0).take(rows, axis=1)
+
+
 def orthonormalizer(gram: Floats) -> Floats:
     """T such that the rows of `T @ block` are an orthonormal basis of the block with this Gram matrix."""
     scale = np.sqrt(gram.diagonal())

@@ -15,7 +15,7 @@ from sparsegic.errors import InputError
 from sparsegic.models.dependent import whiten_for_screening
 from sparsegic.models.settings import dimensions
 from sparsegic.resampling import splitting
-from sparsegic.resampling.job import DATA_OPTIONS, Job
+from sparsegic.resampling.job import Job, data_options
 from sparsegic.results.evidence import Associations, Inference, Stability, Validation
 from sparsegic.screening import SCREENERS, Request
 
@@ -25,7 +25,7 @@ _SUBSAMPLE_PARTS = 5
 @own_threads()
 def associations(X: Any, y: Any, **options: Any) -> Associations:
     """The long list: each column's correlation with the empty model's residuals, by the usual t approximation."""
-    prepared = prepare(X, y, **{name: options[name] for name in DATA_OPTIONS if name in options})
+    prepared = prepare(X, y, **data_options(options))
     problem = whiten_for_screening(prepared, options.get("dependence", "auto"), True)[0].problem
     if len(problem.loss.y) > 1 or prepared.schema.features.sampled:
         raise InputError("associations are for the columns of X and one response")

@@ -128,7 +128,7 @@ class Sampling(Operator):
         sparse: Any = coo_array((vectors[0], (self.rows, self.columns)), shape=self.shape)
         if self.shape[0] * self.shape[1] <= _DENSE_ENTRIES:
             return sparse.toarray()
-        return Factored(np.zeros((self.shape[0], 0)), np.zeros((self.shape[1], 0)), sparse.tocsr())
+        return Factored.rank_zero(self.shape, sparse.tocsr())
 
     def to_user_scale(self, coef: Matrix) -> tuple[Matrix, Floats]:
         return coef, np.zeros(1)

@@ -32,7 +32,7 @@ def select_low_rank(prepared: Prepared, settings: Settings) -> Selection:
     if settings.search == "path":
         pricing = Pricing(settings.rule, replace(dims, fitted_by="subspaces"), settings.max_size)
         found = subspace_search(problem, operator, NuclearNorm(), pricing, settings.lambdas, settings.threshold)
-        zero = Factored(np.zeros((operator.shape[0], 0)), np.zeros((operator.shape[1], 0)))
+        zero = Factored.rank_zero(operator.shape)
         fits = {len(fit.components): (fit.coef(zero), fit.fixed_coef, fit.deviance) for fit in found}
     else:
         search = RankSearch(problem, operator, Pricing(settings.rule, dims, settings.max_size), settings.report)

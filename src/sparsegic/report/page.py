@@ -13,7 +13,7 @@ from sparsegic.api.path import path
 from sparsegic.api.screen import screen
 from sparsegic.errors import require
 from sparsegic.report import plots
-from sparsegic.resampling.job import DATA_OPTIONS, Job
+from sparsegic.resampling.job import Job, data_options
 from sparsegic.results.evidence import Stability, Tabular, Validation
 from sparsegic.results.selection import Selection
 from sparsegic.results.summary import headline, tables
@@ -70,7 +70,7 @@ def _figures(job: Job, evidence: dict[str, Tabular], genome_map: tuple[Any, Any]
         )
     else:
         yield "Observed against predicted, each by a selection that did not see the row.", validation.plot()
-    data = {name: job.options[name] for name in DATA_OPTIONS if name in job.options}
+    data = data_options(job.options)
     if len(features.shape) == 1 and len(job.prepared.problem.groups):
         marginal = screen(job.X, job.y, "sis", dependence=job.options["dependence"], **data)
         caption = "Each column's association on its own. Selected columns need not be the strongest."

@@ -17,7 +17,7 @@ from sparsegic.results.selection import Selection
 
 Result = TypeVar("Result")
 
-DATA_OPTIONS = (
+_DATA_OPTIONS = (
     "family",
     "groups",
     "keep",
@@ -31,12 +31,17 @@ DATA_OPTIONS = (
 _HALVING_BLOCKS = 4  # few, so that the halves of a time series touch in few places
 
 
+def data_options(options: dict[str, Any]) -> dict[str, Any]:
+    """Those options of `select` that describe the data, and not the search."""
+    return {name: options[name] for name in _DATA_OPTIONS if name in options}
+
+
 class Job:
     """Gap filling and the expression filter never see y, and are done once. All that sees y is redone."""
 
     def __init__(self, X: Any, y: Any, options: dict[str, Any], fit: Selection | None = None) -> None:
         self.progress: bool | Report = options.pop("progress", False)
-        self.prepared = prepare(X, y, **{name: options[name] for name in DATA_OPTIONS if name in options})
+        self.prepared = prepare(X, y, **data_options(options))
         self.X, self.y = X if isinstance(X, Entries) else self.prepared.encoded, y
         self.weights = row_weights(
             options.get("sample_weight"), "sample_weight", len(self.prepared.used), ~self.prepared.used
@@ -51,7 +56,7 @@ class Job:
         return select(self.X, self.y, **self.options | changes)
 
     def prepare(self, rows: Bools) -> Prepared:
-        data = {name: self.options[name] for name in DATA_OPTIONS if name in self.options}
+        data = data_options(self.options)
         data["sample_weight"] = self.weights * rows
         return prepare(self.X, self.y, **data)
 

@@ -27,7 +27,7 @@ class RankSearch:
         self, problem: Problem, operator: Stack | Sampling, pricing: Pricing, report: Callable[[str], None]
     ) -> None:
         self.problem, self.operator, self.pricing, self.report = problem, operator, pricing, report
-        empty = Factored(np.zeros((operator.shape[0], 0)), np.zeros((operator.shape[1], 0)))
+        empty = Factored.rank_zero(operator.shape)
         self.fits = [RankFit(empty, problem.null_coef, max(problem.null.deviance, problem.floor))]
         self._rng = np.random.default_rng(0)
         self._calibrating = isinstance(pricing.criterion, Calibrated) and pricing.criterion.multipliers is None

@@ -4,7 +4,7 @@ import numpy as np
 
 from sparsegic._arrays import Floats, Ints, run_norms
 from sparsegic._jit import kernel
-from sparsegic._linalg import solve_gram
+from sparsegic._linalg import solve_gram, submatrix
 
 _PATIENCE = 8  # rounds of sweeps before a direct solve
 _SWEEPS = 6  # between extrapolations
@@ -45,7 +45,7 @@ def _solve_active_set(gram: Floats, score: Floats, coef: Floats, starts: Ints, p
         active = np.flatnonzero(norms)
         old, own = coef[0, active], unit[active]
         direction, bend = old / norms[active], penalties[own] / norms[active]
-        block = gram.take(active, axis=0).take(active, axis=1)
+        block = submatrix(gram, active)
         block += (own == own[:, None]) * bend * (np.eye(len(old)) - np.outer(direction, direction))
         block.flat[:: len(active) + 1] *= 1 + 1e-9
         step = solve_gram(block, score[:, active] - penalties[own] * direction)[0]

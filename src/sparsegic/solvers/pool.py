@@ -3,7 +3,7 @@
 import numpy as np
 
 from sparsegic._arrays import Floats, Ints, positions_in, runs_by_size, starts_of
-from sparsegic._linalg import COLLINEAR, inner_products
+from sparsegic._linalg import COLLINEAR, inner_products, submatrix
 from sparsegic.losses import Local
 from sparsegic.solvers.problem import Problem
 
@@ -102,7 +102,7 @@ class Pool:
         """
         problem = self.problem
         if problem.loss.family.quadratic:
-            gram = self.gram if rows is None else self.gram.take(rows, axis=0).take(rows, axis=1)
+            gram = self.gram if rows is None else submatrix(self.gram, rows)
             return gram, np.zeros((len(gram), len(problem.fixed)))
         root = np.sqrt(local.curvature)
         rooted, fixed = (self.block if rows is None else self.block[rows]) * root, problem.fixed * root

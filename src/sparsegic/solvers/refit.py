@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sparsegic._arrays import Floats, Ints
-from sparsegic._linalg import solve_gram
+from sparsegic._linalg import solve_gram, submatrix
 from sparsegic.losses import Local
 from sparsegic.solvers.newton import Optimum, newton
 from sparsegic.solvers.pool import Pool
@@ -71,7 +71,7 @@ def maximum_likelihood(pool: Pool, fit: Fit) -> tuple[Floats, Floats] | None:
 
 def regress(pool: Pool, fit: Fit, other: Problem) -> tuple[Floats, Floats]:
     """Least-squares coefficients of another problem's responses on the same model."""
-    gram = pool.gram.take(fit.rows, axis=0).take(fit.rows, axis=1)
+    gram = submatrix(pool.gram, fit.rows)
     return solve_gram(gram, other.null.residual @ pool.block[fit.rows].T), other.null_coef
 
 
@@ -85,7 +85,7 @@ def _newton(pool: Pool, rows: Ints, coef: Floats, fixed_coef: Floats, ridge: flo
 
 def _least_squares(pool: Pool, rows: Ints) -> tuple[Floats, float]:
     problem = pool.problem
-    gram, score = pool.gram.take(rows, axis=0).take(rows, axis=1), pool.null_score.take(rows, axis=1)
+    gram, score = submatrix(pool.gram, rows), pool.null_score.take(rows, axis=1)
     coef = solve_gram(gram, score)
     rss = problem.null.deviance - float(np.vdot(coef, score))
     if rss > _GRAM_PRECISION * max(problem.null.deviance, problem.n * float(np.vdot(coef, coef))):
