@@ -27,7 +27,7 @@ $(BIN)/python:
 	touch $@
 
 .venv/.installed-dev .venv/.installed-bench: .venv/.installed-%: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable ".[$*,formats,report]"
+	$(BIN)/pip install --quiet --editable ".[$*,dask,disk,formats,gpu,report]"
 	touch $@
 
 .venv-adelie/.installed:

@@ -2,10 +2,13 @@
 
 import json
 import sys
+from functools import partial
+from pathlib import Path
 
 import adelie
 import numpy as np
 from peers import best_time
+from scipy import sparse
 
 
 def time_path(X, glm, starts, lambdas=None):
@@ -25,9 +28,32 @@ def cross_validate(X, glm, starts):
     return folds.fit(X, glm, groups=starts, progress_bar=False).betas[-1].indices.tolist()
 
 
+def time_to_size(glm, matrix, size):
+    stored = snp_file(matrix, len(glm.y)) if matrix.endswith(".bed") else sparse.csc_matrix(sparse.load_npz(matrix))
+    wrap = adelie.matrix.snp_unphased if matrix.endswith(".bed") else adelie.matrix.sparse
+
+    def fit(X, threads):
+        adelie.grpnet(
+            X, glm, n_threads=threads, progress_bar=False, exit_cond=lambda state: state.betas[-1].nnz >= size
+        )
+
+    return min(best_time(partial(fit, wrap(stored, n_threads=threads), threads)) for threads in (2, 1))
+
+
+def snp_file(bed, n):
+    stored = adelie.io.snp_unphased(converted := bed.removesuffix("bed") + "snpdat")
+    if not Path(converted).exists():
+        table = np.array([2, -9, 1, 0], np.int8)[np.arange(256)[:, None] >> np.arange(0, 8, 2) & 3]
+        calls = table.view(np.int32)[:, 0][np.fromfile(bed, np.uint8, offset=3)].view(np.int8)
+        stored.write(np.asfortranarray(calls.reshape(-1, n + -n % 4)[:, :n].T), n_threads=2)
+    stored.read()
+    return stored
+
+
 for line in sys.stdin:
     request = json.loads(line)
-    with np.load(request["file"]) as case:
-        glm = getattr(adelie.glm, request["family"])(case["y"].astype(case["X"].dtype))
-        task = {"time": time_path, "select": cross_validate}[request["task"]]
-        print(json.dumps(task(case["X"], glm, case["starts"], **request["options"])), flush=True)
+    with np.load(request["file"]) as file:
+        case = dict(file)
+    glm = getattr(adelie.glm, request["family"])(case.pop("y").astype(case["X"].dtype if "X" in case else float))
+    task = {"time": time_path, "select": cross_validate, "stopped": time_to_size}[request["task"]]
+    print(json.dumps(task(glm=glm, **case, **request["options"])), flush=True)

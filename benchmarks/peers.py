@@ -54,7 +54,15 @@ class Adelie:
         file = Path(self._folder.name) / "case.npz"
         starts = np.arange(case.X.shape[1]) if case.groups is None else np.unique(case.groups, return_index=True)[1]
         np.savez(file, X=np.asfortranarray(case.X), y=case.y, starts=starts)
-        request = {"task": task, "file": str(file), "family": case.family, "options": options}
+        return self._ask(task=task, file=str(file), family=case.family, options=options)
+
+    def time_to_size(self, matrix, y, size):
+        """Seconds for the path on a .bed or sparse .npz file, stopped at `size` columns. Conversion is not timed."""
+        np.savez(file := Path(self._folder.name) / "case.npz", y=y)
+        options = {"matrix": str(matrix), "size": size}
+        return self._ask(task="stopped", file=str(file), family="gaussian", options=options)
+
+    def _ask(self, **request):
         print(json.dumps(request), file=self._process.stdin, flush=True)
         return json.loads(self._process.stdout.readline())
 

@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from sparsegic.estimators import GICClassifier as GICClassifier
     from sparsegic.estimators import GICRegressor as GICRegressor
     from sparsegic.estimators import Screener as Screener
+    from sparsegic.io.arrays import on_disk as on_disk
+    from sparsegic.io.plink import read_plink as read_plink
     from sparsegic.losses import Family as Family
     from sparsegic.results.path import Path as Path
     from sparsegic.results.screening import Screening as Screening
@@ -46,6 +48,8 @@ _HOMES = {
     "dependence": ["Kinship"],
     "api.evidence": ["associations", "cross_validate", "split_inference", "stability"],
     "results.storage": ["load"],
+    "io.arrays": ["on_disk"],
+    "io.plink": ["read_plink"],
     "losses": ["Family"],
     "structures.norms": ["Component", "Norm"],
     "errors": ["InputError"],

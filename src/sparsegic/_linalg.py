@@ -5,7 +5,7 @@ from scipy.linalg import lapack
 
 from sparsegic._arrays import Floats, Ints, runs_by_size
 from sparsegic._jit import kernel
-from sparsegic._threads import parallel_map, split
+from sparsegic._threads import interruptibly, parallel_map, split
 
 COLLINEAR = 1e-10
 """A column is collinear with others when they leave less than this share of its variance."""
@@ -23,6 +23,11 @@ def inner_products(left: Floats, right: Floats) -> Floats:
     for other in others:
         first += other
     return first
+
+
+def eigh(matrix: Floats) -> tuple[Floats, Floats]:
+    """Eigenvalues and vectors of a symmetric matrix that may be large."""
+    return np.linalg.eigh(matrix) if len(matrix) < 1000 else interruptibly(lambda: np.linalg.eigh(matrix))
 
 
 def submatrix(gram: Floats, rows: Ints) -> Floats:

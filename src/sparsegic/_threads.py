@@ -6,7 +6,7 @@ The pool is as wide as BLAS was on entry, so limits set by joblib, threadpoolctl
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from itertools import pairwise
@@ -15,8 +15,12 @@ from typing import Any, TypeVar
 import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS before the libraries are listed)
 from threadpoolctl import ThreadpoolController
 
+from sparsegic._arrays import Floats
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_HELD_VALUES = 1 << 21
 
 
 class _Shared:
@@ -105,3 +109,29 @@ def parallel_map(task: Callable[[Item], Result], items: Sequence[Item]) -> list[
         if not future.cancel():
             future.result()
     return [results[index] for index in range(len(items))]
+
+
+def parallel_reduce(
+    task: Callable[[Item], Floats], merge: Callable[[list[Floats]], Floats], items: Sequence[Item]
+) -> Floats:
+    """Merge the results of `task` in order, holding few of them at a time."""
+    merged, done, count = list[Floats](), 0, 2
+    while done < len(items):
+        results = parallel_map(task, items[done : done + count])
+        done, count = done + count, max(_HELD_VALUES // max(results[0].size, 1) // 2 * 2, 2)
+        merged = [merge(merged + results)]
+    return merged[0]
+
+
+def interruptibly(task: Callable[[], Result]) -> Result:
+    """Run one long library call on another thread, so that Ctrl-C need not wait for it."""
+    future: Future[Result] = Future()
+
+    def work() -> None:
+        try:
+            future.set_result(task())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    return future.result()

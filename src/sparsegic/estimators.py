@@ -14,10 +14,16 @@ from sparsegic.api.select import select
 from sparsegic.criteria import CriterionLike
 from sparsegic.data.encoding import Table
 from sparsegic.data.entries import Entries
-from sparsegic.data.features import is_sparse
+from sparsegic.data.storage import is_anndata, is_sparse, is_stored
+from sparsegic.design.device import to_host
 from sparsegic.errors import InputError
 from sparsegic.losses import Family
 from sparsegic.structures.norms import Norm
+
+
+def _is_own_kind(X: Any) -> bool:
+    """Whether scikit-learn's checks would refuse X, or read all of it into memory."""
+    return isinstance(X, Entries | Table) or is_anndata(X) or (is_stored(X) and not isinstance(X, np.memmap))
 
 
 class _ColumnSelector(SelectorMixin, BaseEstimator):
@@ -27,9 +33,9 @@ class _ColumnSelector(SelectorMixin, BaseEstimator):
     _kept: Array
 
     def _validated(self, X: Any, y: Any, **checks: Any) -> tuple[Any, Array]:
-        if isinstance(X, Entries):
-            self.n_features_in_ = 0
-            return X, y
+        if _is_own_kind(X):
+            self.n_features_in_ = 0 if isinstance(X, Entries) else X.shape[1]
+            return X, to_host(y)
         # The first pass over X finds non-finite values, so no second one is spent on them here.
         X, y = validate_data(
             self, X, y, ensure_all_finite=False, ensure_min_samples=2, allow_nd=True, accept_sparse="csc", **checks
@@ -59,7 +65,7 @@ class _GICModel(_ColumnSelector):
 
     def _predict(self, X: Any, covariates: Any, offset: Any, kind: Any) -> Array:
         check_is_fitted(self)
-        X = X if isinstance(X, Entries) else validate_data(self, X, reset=False, allow_nd=True, accept_sparse="csc")
+        X = X if _is_own_kind(X) else validate_data(self, X, reset=False, allow_nd=True, accept_sparse="csc")
         return self.result_.predict(X, covariates=covariates, offset=offset, kind=kind)
 
     def _get_support_mask(self) -> Bools:

@@ -68,7 +68,7 @@ def test_files_of_format_version_one_still_open():
     [
         (lambda text: text[:200], "damaged"),
         (lambda text: text.replace('"intercept": [', '"intercept": [1, '), "checksum"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "upgrade"),
+        (lambda text: text.replace('"version": 1', '"version": 99'), "upgrade"),
         (lambda text: json.dumps([1]), "not a sparsegic model"),
     ],
 )

@@ -70,4 +70,4 @@ def path(
     grid = penalty_values(lambdas)
     order = np.argsort(-grid, kind="stable")
     points = list(solver.follow(grid[order]))
-    return assemble_path(prepared.schema, grid, [points[i] for i in order.argsort()])
+    return assemble_path(prepared, grid, [points[i] for i in order.argsort()])

@@ -94,4 +94,5 @@ def screen(
         labels,
         features,
         prepared.notes + notes,
+        prepared.passes,
     )

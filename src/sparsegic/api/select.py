@@ -51,7 +51,8 @@ def select(
     """Select the smallest set of variables, groups or matrix directions that the data support.
 
     Args:
-        X: An n × p array or data frame, an n × p1 × p2 array of matrices, or `Entries`. It is not changed.
+        X: An n × p array or data frame, an n × p1 × p2 array of matrices, or `Entries`. It is not changed. A table
+            may be sparse, on disk, on Dask workers, on a GPU, or from `read_plink`.
         y: The response, or an n × q matrix of them.
         family: "gaussian", "binomial" or "poisson". By default binomial if y has two values, otherwise Gaussian.
         structure: What a unit of a coefficient matrix is: "sparse" (an entry), "rows", "low-rank", "low-rank-rows",
@@ -105,7 +106,7 @@ def select(
     )
     with reporting(progress, "selecting") as report:
         fit = select_dependent(prepared, replace(settings, report=report), structure, dependence)
-    return replace(fit, findings=[*fit.findings, *prepared.notes], residuals=None)
+    return replace(fit, findings=[*fit.findings, *prepared.notes], passes=prepared.passes, residuals=None)
 
 
 def _check_search(search: str, screened: bool, lambdas: Any, threshold: float | None) -> None:

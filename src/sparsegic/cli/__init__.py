@@ -23,6 +23,9 @@ for command in (select.select, screen.screen, predict.predict, diagnose.diagnose
 def main(arguments: Sequence[str] | None = None) -> None:
     try:
         app(arguments, prog_name="sparsegic")
+    except MemoryError as error:
+        print(f"sparsegic: error: out of memory: {error}", file=sys.stderr)
+        sys.exit(2)
     except (InputError, OSError) as error:
         from sparsegic.results.text import printable
 

@@ -8,9 +8,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from sparsegic.cli.options import FileOptions, ModelOptions, RowOptions, split_names
-from sparsegic.errors import InputError
+from sparsegic.cli.options import FileOptions, ModelOptions, RowOptions, connections, split_names
+from sparsegic.data.encoding import Table
+from sparsegic.data.storage import is_sparse
+from sparsegic.errors import InputError, require
 from sparsegic.io.arrays import Archive
+from sparsegic.io.cohort import case_control
 from sparsegic.io.dataset import Dataset, Files
 from sparsegic.io.side_tables import Annotations, read_groups, read_kinship
 
@@ -29,19 +32,18 @@ def open_dataset(files: FileOptions, as_text: Collection[str] = ()) -> Dataset:
     if files.decimal not in (None, ".", ","):
         raise InputError(f"--decimal must be '.' or ',', not {files.decimal!r}")
     settings = {name: value for name, value in vars(files).items() if name != "offset"}
-    settings |= {"drop": split_names(files.drop), "where": files.where or ()}
-    return Dataset(Files(**settings), as_text)
+    settings |= {"drop": split_names(files.drop), "where": files.where or (), "region": files.region or ()}
+    dataset = Dataset(Files(**settings), as_text)
+    if files.scheduler is not None:
+        try:
+            connections.enter_context(require("distributed", "dask").Client(files.scheduler, timeout=10))
+        except (OSError, ValueError) as error:
+            raise InputError(f"no Dask scheduler answers at {files.scheduler}: {error}") from None
+    return dataset
 
 
 def screening_method(name: str) -> Any:
     return Archive(Path(name))["X"] if name.lower().endswith(".npy") else name
-
-
-def array_rows(dataset: Dataset) -> Any:
-    X = dataset.array()
-    if not dataset.complete and not isinstance(X, np.ndarray):
-        raise InputError("the entries of a matrix cannot be filtered")
-    return X if dataset.complete else X[dataset.rows]
 
 
 def load(files: FileOptions, model: ModelOptions, rows: RowOptions | None = None, need_target: bool = True) -> Loaded:
@@ -51,22 +53,30 @@ def load(files: FileOptions, model: ModelOptions, rows: RowOptions | None = None
     if target is None and need_target:
         raise InputError("name the response with --target")
     wanted = [] if target is None else [target] if dataset.has(target) else split_names([target])
+    X = dataset.matrix() if dataset.archive or dataset.cohort else None
+    features = _column_names(X)
+    own = [name for name in split_names(model.keep) if not dataset.has(name) and name in features]
     targets, keep, categorical = (
         list(dict.fromkeys(name for pattern in patterns for name in dataset.expand(pattern)))
-        for patterns in (wanted, split_names(model.keep), split_names(model.categorical))
+        for patterns in (
+            wanted,
+            [name for name in split_names(model.keep) if name not in own],
+            split_names(model.categorical),
+        )
     )
     if clash := set(targets) & set(keep):
         raise InputError(f"{min(clash)!r} cannot be both the response and a kept column")
     vectors = {"offset": files.offset, "sample_weight": rows.sample_weight, "frequency": rows.frequency}
     arguments: dict[str, Any] = {key: dataset.column(name) for key, name in vectors.items() if name is not None}
-    if dataset.archive is None:
-        taken = {*targets, *vectors.values(), rows.clusters} - set(keep)
-        features = list(dict.fromkeys([*(name for name in dataset.candidates if name not in taken), *keep]))
-        X, arguments["keep"] = dataset.features(features, categorical, keep), keep
-    else:
-        X = array_rows(dataset)
-        features = [f"x{j}" for j in range(X.shape[1])] if isinstance(X, np.ndarray) and X.ndim == 2 else []
-        arguments |= {"covariates": covariate_frame(dataset, keep, categorical)} if keep else {}
+    beside = keep if X is not None else _beside(dataset, keep, categorical)
+    own += [name for name in keep if name not in beside]
+    if X is None:
+        taken = {*targets, *vectors.values(), rows.clusters, *beside} - set(own)
+        features = list(dict.fromkeys([*(name for name in dataset.candidates if name not in taken), *own]))
+        X = dataset.features(features, categorical, own)
+    arguments |= ({"keep": own} if own else {}) | (
+        {"covariates": covariate_frame(dataset, beside, categorical)} if beside else {}
+    )
     if model.groups is not None:
         arguments["groups"] = read_groups(model.groups, features, dataset.table.names if dataset.table else [])
     arguments |= {"family": model.family}
@@ -77,9 +87,22 @@ def load(files: FileOptions, model: ModelOptions, rows: RowOptions | None = None
             "dependence": _dependence(dataset, rows),
         }
     annotations = None if rows.annotations is None else Annotations.read(rows.annotations, rows.annotation_id, features)
-    return Loaded(
-        X, response(dataset, targets, categorical) if targets else None, arguments, dataset.notes, annotations, target
-    )
+    y = response(dataset, targets, categorical, model.family) if targets else None
+    return Loaded(X, y, arguments, dataset.notes, annotations, target)
+
+
+def _column_names(X: Any) -> list[str]:
+    if not isinstance(X, Table) or len(X.shape) > 2:
+        return []
+    return X.names or [f"x{j}" for j in range(X.shape[1])]
+
+
+def _beside(dataset: Dataset, keep: list[str], categorical: list[str]) -> list[str]:
+    """The kept columns that would make a sparse table dense, and so become covariates."""
+    if (table := dataset.table) is None or not is_sparse(table.block):
+        return []
+    annotated = dataset.samples.has if dataset.samples else lambda _: False
+    return [name for name in keep if name in categorical or annotated(name) or name not in table.places]
 
 
 def covariate_frame(dataset: Dataset, names: list[str], categorical: Collection[str]) -> pl.DataFrame:
@@ -94,10 +117,11 @@ def covariate_frame(dataset: Dataset, names: list[str], categorical: Collection[
     return pl.DataFrame(columns)
 
 
-def response(dataset: Dataset, names: list[str], categorical: Collection[str] = ()) -> Any:
+def response(dataset: Dataset, names: list[str], categorical: Collection[str] = (), family: str | None = None) -> Any:
     if len(names) > 1:
         return pl.DataFrame([dataset.column(name) for name in names])
     y = dataset.column(names[0], names[0] in categorical)
+    y = y if dataset.cohort is None else case_control(y, family)
     if isinstance(y, pl.Series) and y.dtype.is_float():
         y = y.fill_nan(None)
         if y.drop_nulls().n_unique() == 2 and (y % 1 == 0).all():  # so that classes print as 0 and 1

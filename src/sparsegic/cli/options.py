@@ -4,6 +4,7 @@ import inspect
 import json
 import sys
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass, is_dataclass
 from functools import wraps
 from pathlib import Path
@@ -16,13 +17,18 @@ from sparsegic.errors import InputError
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Names = list[str] | None
 
+connections = ExitStack()
+"""Closed when the command ends."""
+
 
 @dataclass
 class FileOptions:
-    data: Annotated[Path, Argument(help="CSV or TSV (gzipped too), Parquet, xlsx, svmlight, h5ad, .npy or .npz.")]
+    data: Annotated[
+        Path, Argument(help="CSV or TSV (gzipped too), Parquet, xlsx, svmlight, h5ad, .npy, .npz, .zarr, .h5 or .bed.")
+    ]
     samples: Annotated[Path | None, Option(help="A second table with the response and covariates.")] = None
     transpose: Annotated[bool, Option("--transpose", help="The data have features in rows.")] = False
-    id: Annotated[str | None, Option(help="The data's id column: of features with --transpose, else of samples.")] = (
+    id: Annotated[str | None, Option(help="The id column: of features with --transpose. PLINK: iid, fid or both.")] = (
         None
     )
     sample_id: Annotated[str | None, Option(help="The second table's id column.")] = None
@@ -33,6 +39,20 @@ class FileOptions:
     sheet: Annotated[str | None, Option(help="The workbook's sheet.")] = None
     format: Annotated[str | None, Option(help="The data's format, where its ending does not tell.")] = None
     offset: Annotated[str | None, Option(help="The column that is added to the linear predictor.")] = None
+    array: Annotated[str | None, Option(help="The array that is X, in a file of several.")] = None
+    memory_limit: Annotated[str, Option(help="For streaming a .npy, Zarr or HDF5 array.")] = "1GB"
+    scheduler: Annotated[str | None, Option(help="A Dask scheduler's address. Its workers read the array.")] = None
+    maf: Annotated[float | None, Option(help="PLINK: the least minor allele frequency; by default 0.01.")] = None
+    max_missing: Annotated[float | None, Option(help="PLINK: the most calls a marker may miss; by default 0.1.")] = None
+    region: Annotated[Names, Option(help="PLINK: such as 2 or 2:1000-5000. May be repeated.")] = None
+    sample_list: Annotated[Path | None, Option(help="PLINK: the samples to use, as IID or FID IID on each line.")] = (
+        None
+    )
+
+    def paths(self) -> list[Path | None]:
+        """The files that are read."""
+        beside = (".bim", ".fam") if self.data.suffix.lower() == ".bed" else ()
+        return [self.data, self.samples, self.sample_list, *(self.data.with_suffix(ending) for ending in beside)]
 
 
 @dataclass
@@ -72,7 +92,8 @@ def spliced(command: Callable[..., None]) -> Callable[..., None]:
         packed = {
             name: bundle(**{field: values.pop(field) for field in members[name]}) for name, bundle in bundles.items()
         }
-        command(**packed, **values)
+        with connections:
+            command(**packed, **values)
 
     flat = [member.replace(kind=member.KEYWORD_ONLY) for group in members.values() for member in group.values()]
     run.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]

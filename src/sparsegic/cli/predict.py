@@ -1,6 +1,7 @@
 """`sparsegic predict`."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -24,18 +25,20 @@ def predict(
     """Predict new rows, as CSV. Columns are matched by name, and only those in the model are needed."""
     import numpy as np
 
-    from sparsegic.cli.loading import array_rows, covariate_frame, open_dataset
+    from sparsegic.cli.loading import covariate_frame, open_dataset
     from sparsegic.io.writing import as_csv
     from sparsegic.results.text import printable
 
-    check_outputs([out], [model, files.data, files.samples])
+    check_outputs([out], [model, *files.paths()])
     fit = sg.load(model)
     features, beside = fit.schema.features, fit.schema.covariates
     text = _text_columns(features) + (_text_columns(beside) if beside else [])
+    if features.markers is not None:  # a model's markers are used however rare they are in this cohort
+        files = replace(files, maf=0.0, max_missing=1.0) if files.data.suffix.lower() == ".bed" else files
     dataset = open_dataset(files, text)
     columns = (fit.averaged_model if averaged else fit.model).columns
-    if dataset.archive is not None:
-        X = array_rows(dataset)
+    if dataset.archive or dataset.cohort:
+        X = dataset.matrix()
     else:
         sources = features.encoding.sources(columns[columns < features.count].tolist())
         needed, kept = features.names_of(np.array(sources, np.int64)), features.names_of(fit.schema.kept)

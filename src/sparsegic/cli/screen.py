@@ -28,7 +28,7 @@ def screen(
     from sparsegic.cli.loading import load, screening_method
     from sparsegic.io.writing import annotated, as_csv
 
-    check_outputs([out], [files.data, files.samples, model.groups, rows.kinship, rows.annotations])
+    check_outputs([out], [*files.paths(), model.groups, rows.kinship, rows.annotations])
     data, count = load(files, model, rows), int(size) if size and size.isdecimal() else size
     result = sg.screen(
         data.X, data.y, screening_method(method), count, threshold=threshold, ridge=ridge, **data.arguments
@@ -40,4 +40,4 @@ def screen(
         print(result.summary(limit=None))
     if out:
         scores = [[name, score] for name, score in result.to_dict()["scores"].items()]
-        write_atomically(out, as_csv(*annotated(["column", "score"], scores, data.annotations)))
+        write_atomically(out, as_csv(*annotated(["column", "score"], scores, data.annotations, result.features)))

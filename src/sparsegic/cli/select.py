@@ -56,7 +56,7 @@ def select(
     from sparsegic.io.writing import annotated
     from sparsegic.results.text import table
 
-    inputs = [files.data, files.samples, model.groups, rows.kinship, rows.annotations]
+    inputs = [*files.paths(), model.groups, rows.kinship, rows.annotations]
     check_outputs([output.out, output.marginal, output.save, output.report], inputs)
     for module in ("jinja2", "matplotlib") if output.report else ():
         require(module, "report")
@@ -108,7 +108,7 @@ def _write(
     if output.save:
         fit.save(output.save)
     if output.out:
-        write_atomically(output.out, as_csv(*annotated(*selected_table(fit), data.annotations)))
+        write_atomically(output.out, as_csv(*annotated(*selected_table(fit), data.annotations, fit.schema.features)))
     features = fit.schema.features
     one_list = len(features.shape) == 1 and fit.schema.response.names is None
     if output.marginal or (output.report and one_list):
@@ -116,7 +116,7 @@ def _write(
     if output.marginal:
         columns = evidence["marginal associations"].to_dict()
         lines = [list(line) for line in zip(*columns.values(), strict=True)]
-        write_atomically(output.marginal, as_csv(*annotated(list(columns), lines, data.annotations)))
+        write_atomically(output.marginal, as_csv(*annotated(list(columns), lines, data.annotations, features)))
     if output.report:
         from sparsegic.report.page import render
 

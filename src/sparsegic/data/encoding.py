@@ -9,24 +9,28 @@ from typing import Any
 import numpy as np
 
 from sparsegic._arrays import Array, Bools, Floats
-from sparsegic.errors import InputError, unknown
+from sparsegic.data.transforms import faint_note, filled_note, raw_count_note, transform_dense
+from sparsegic.errors import InputError
 
-TRANSFORMS = ("log", "log-cpm")
 MISSING_LEVEL = "(missing)"
 ID_NAME = re.compile(
     r"(?i:|\(unnamed 1\)|unnamed: 0|\.\.\.1|index|id|.*[_. ]id|(sample|subject|patient|row)s?[_. ]?(id|no|number)?)"
 )
-_EXPRESSED_SHARE = 0.1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Table:
     """Named columns as an array, in which text columns are zero, and those columns' cells with None for a gap."""
 
-    values: Array
+    values: Any
+    """An array, a SciPy sparse matrix or a design. Only an array can have text columns."""
     names: list[str] | None
     text: dict[int, Array] = field(default_factory=dict)
     fills_gaps: bool = False
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.values.shape
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +70,7 @@ class Encoding:
             raise InputError(f"column {names[stray[0]]!r} holds text, but the model was fitted to numbers in it")
         values = table.values.astype(np.float64)
         if self.transform:
-            _transform(values, ~np.isin(sources, self.untransformed), self.transform, names)
+            transform_dense(values, ~np.isin(sources, self.untransformed), self.transform, names)
         block = values.T[[place[self.source(column)] for column in columns]]
         for row, column in zip(block, columns, strict=True):
             if column in self.indicators:
@@ -95,8 +99,6 @@ def encode(
     table: Table, used: Bools, kept: Collection[int], transform: str | None, min_expression: float | None
 ) -> tuple[Array, Encoding, list[str]]:
     """The numbers, how they were made, and what the user should know of that. Only `used` rows are learned from."""
-    if transform not in (None, *TRANSFORMS):
-        raise unknown("transform", transform, TRANSFORMS)
     values, width, names = table.values, table.values.shape[1], table.names or []
     if not table.fills_gaps and transform is None and min_expression is None:
         return values, Encoding(width), []
@@ -109,11 +111,12 @@ def encode(
         values = values.astype(np.float64)  # a copy: the user's table stays as it is
         values[:, ignored] = 0.0
     if transform is None:
-        notes += _raw_count_note(values, measured)
-    faint = _transform(values, measured, transform, names, min_expression, used)
-    if faint.any():
+        notes += raw_count_note(
+            values[0, measured], lambda: np.nansum(values[:, measured], axis=1), int(measured.sum())
+        )
+    if (faint := transform_dense(values, measured, transform, names, min_expression, used)).any():
         values[:, faint] = 0.0
-        notes.append(f"{np.count_nonzero(faint):,} columns below {min_expression:g} in nine rows of ten were left out.")
+    notes += faint_note(faint, min_expression)
     indicators: dict[int, tuple[int, str]] = {}
     baselines, extra = dict[int, str](), list[Array]()
     for j in sorted(set(table.text) - set(ignored)):
@@ -135,7 +138,7 @@ def encode(
     means = None
     if table.fills_gaps:
         means, filled = _fill(values, used, totals if values is table.values and used.all() else None)
-        notes += [f"Missing values filled with their column's mean: {filled:,}."] if filled else []
+        notes += filled_note(filled)
     return values, Encoding(width, indicators, baselines, means, transform, np.flatnonzero(~measured).tolist()), notes
 
 
@@ -171,35 +174,6 @@ def _identifiers(table: Table, used: Bools, kept: Collection[int]) -> list[int]:
     return sorted(set(found) - set(kept))
 
 
-def _transform(
-    values: Floats, columns: Bools, transform: str | None, names: list[str], least: float | None = None, used: Any = ...
-) -> Bools:
-    """Transform the columns in place, and return which are too faint by `least`."""
-    faint = np.zeros(len(columns), bool)
-    if not columns.any() or (transform is None and least is None):
-        return faint
-    block = values[:, columns]
-    if transform and (block < 0).any():
-        row, j = np.argwhere(block < 0)[0]
-        column = int(np.flatnonzero(columns)[j])
-        raise InputError(
-            f"{transform} needs values of zero or more, but row {row} of column "
-            f"{names[column] if names else column!r} is {block[row, j]:g}"
-        )
-    if transform == "log-cpm":
-        totals = np.nansum(block, axis=1, keepdims=True)
-        if len(empty := np.flatnonzero(totals[used] == 0)):
-            raise InputError(
-                f"log-cpm needs counts in every row, but row {np.arange(len(totals))[used][empty[0]]} has none"
-            )
-        block *= 1e6 / np.where(totals > 0, totals, 1.0)
-    if least is not None:
-        faint[columns] = np.mean(block[used] >= least, axis=0) < _EXPRESSED_SHARE
-    if transform:
-        values[:, columns] = np.log2(1 + block)
-    return faint
-
-
 def _fill(values: Array, used: Bools, totals: Floats | None) -> tuple[Floats, int]:
     """Fill gaps in place. Return each column's mean, and how many gaps the used rows had."""
     means = values[used].mean(axis=0, dtype=np.float64) if totals is None else totals / len(values)
@@ -210,18 +184,3 @@ def _fill(values: Array, used: Bools, totals: Floats | None) -> tuple[Floats, in
         values[gaps, j] = means[j]
         filled += int(np.count_nonzero(gaps & used)) if (used & ~gaps).any() else 0  # an empty column is no candidate
     return means, filled
-
-
-def _raw_count_note(values: Array, measured: Bools) -> list[str]:
-    first = np.nan_to_num(values[0, measured])
-    if len(first) < 50 or first.min() < 0 or first.max() < 20 or (first % 1).any():
-        return []
-    counts = np.nan_to_num(values[:, measured])
-    totals = counts.sum(axis=1)
-    if counts.min() < 0 or (counts % 1).any() or totals.max() < 1.5 * totals.min():
-        return []
-    return [
-        f"X looks like raw counts, with row totals from {totals.min():,.0f} to {totals.max():,.0f}. "
-        "Unless those totals "
-        "are meaningful, use the transform 'log-cpm'."
-    ]

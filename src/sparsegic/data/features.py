@@ -9,11 +9,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparsegic._arrays import Array, Bools, Floats, Ints
+from sparsegic._memory import require_room
 from sparsegic.data.encoding import Encoding, Table, encode
 from sparsegic.data.entries import Entries
 from sparsegic.data.frames import as_frame, frame_table
+from sparsegic.data.genotypes import Genotypes, Markers
+from sparsegic.data.sparse_encoding import encode_sparse, transformed
+from sparsegic.data.storage import is_anndata, is_sparse, is_stored, require_table, stored_values
+from sparsegic.data.transforms import TRANSFORMS
 from sparsegic.data.vectors import as_labels, as_numbers, as_vector
 from sparsegic.design import Dense, Design, Sparse
+from sparsegic.design.device import to_host
 from sparsegic.errors import InputError, unknown
 
 
@@ -28,6 +34,7 @@ class Features:
     sampled: bool = False
     """Whether samples are single entries of a matrix, which then has no columns to read."""
     encoding: Encoding = field(default_factory=lambda: Encoding(0))
+    markers: Markers | None = None
 
     @property
     def count(self) -> int:
@@ -58,11 +65,11 @@ class Features:
         items = list(wanted) if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
         if items and all(isinstance(item, bool | np.bool_) for item in items):
             items = np.flatnonzero(as_vector(items, "the mask", self.width, "columns")).tolist()
-        chosen = {self._index(item) for item in items}
+        chosen = {self.index(item) for item in items}
         chosen |= {j for j, (source, _) in self.encoding.indicators.items() if source in chosen}
         return np.array(sorted(chosen), np.int64)
 
-    def _index(self, item: Any) -> int:
+    def index(self, item: Any) -> int:
         if isinstance(item, str):
             if item not in self._positions:
                 raise unknown("column", str(item), self._positions)
@@ -77,7 +84,7 @@ class Features:
             return None
         if groups is None or isinstance(groups, Mapping):
             names = dict(enumerate(self.names_of(np.arange(self.width))))
-            listed = {self._index(column): str(label) for column, label in (groups or {}).items()}
+            listed = {self.index(column): str(label) for column, label in (groups or {}).items()}
             if clashes := set(listed.values()) & {name for j, name in names.items() if j not in listed}:
                 raise InputError(f"{min(clashes)!r} names both a group and a column outside it; rename the group")
             groups = list((names | listed).values())
@@ -93,31 +100,54 @@ class Features:
         if self.sampled:
             X.require_within(self.shape)
             return np.zeros((0, len(X)))
-        sources = self.encoding.sources(columns.tolist())
-        block = self.encoding.apply(self._table(X, sources), sources, columns.tolist())
+        if isinstance(X, Genotypes) and self.markers is not None and self.encoding.means is not None:
+            return X.calls_like(self.names_of(columns), self.markers.take(columns), self.encoding.means[columns])
+        encoding, sources = self.encoding, self.encoding.sources(columns.tolist())
+        table = self._table(X, sources)
+        if is_sparse(table.values):
+            measured = ~np.isin(sources, encoding.untransformed)
+            values = transformed(table.values, measured, encoding.transform, table.names)[0]
+            encoding = replace(encoding, transform=None)
+            needed = np.searchsorted(sources, sources := encoding.sources(columns.tolist()))
+            table = Table(values[:, needed].toarray(), self.names_of(np.array(sources, np.int64)))
+        block = encoding.apply(table, sources, columns.tolist())
         for j in np.flatnonzero(~np.isfinite(block).all(axis=1)):
             as_numbers(block[j], f"column {self.names_of(columns[[j]])[0]!r} of X")
         return block
 
+    def describe(self, columns: Ints) -> list[dict[str, Any]]:
+        """Each marker's id, place and alleles, or nothing if the columns are not markers."""
+        if self.markers is None:
+            return []
+        named = zip(self.names_of(columns), columns.tolist(), strict=True)
+        return [{"marker": name, **self.markers.describe(j)} for name, j in named]
+
     def _table(self, X: Any, sources: list[int]) -> Table:
         wanted = self.names_of(np.array(sources, np.int64))
-        if isinstance(X, Table) and X.names == wanted:
-            return X
         if self.names is not None and (frame := as_frame(X)) is not None:
-            present = {str(name): j for j, name in enumerate(frame.columns)}
-            if missing := [name for name in wanted if name not in present]:
-                raise InputError(f"the model needs the column {missing[0]!r}, which X lacks")
             if not wanted:
                 return Table(np.zeros((len(frame), 0)), [])
             text = frozenset(name for name, j in zip(wanted, sources, strict=True) if j in self.encoding.baselines)
-            return frame_table(frame[:, [present[name] for name in wanted]], text)
-        values: Any = X.tocsc() if is_sparse(X) else read_table(X).values
-        if values.shape[1:] != (self.shape if len(self.shape) > 1 else (self.width,)):
+            return frame_table(frame[:, _places(wanted, frame.columns)], text)
+        table = X if isinstance(X, Table) else read_table(X)
+        values = table.values
+        if table.names == wanted and not isinstance(values, Design):
+            return table
+        if self.names is not None and table.names is not None:
+            sources = _places(wanted, table.names)
+        elif values.shape[1:] != (self.shape if len(self.shape) > 1 else (self.width,)):
             given, fitted = (" × ".join(map(str, shape)) for shape in (values.shape[1:], self.shape))
             raise InputError(f"X has {given} columns but the model was fitted to {fitted}")
-        return Table(
-            values[:, sources].toarray() if is_sparse(X) else values.reshape(len(values), -1)[:, sources], wanted
-        )
+        if isinstance(values, Design):
+            return Table(values.read(np.array(sources, np.int64)).T, wanted)
+        return Table((values.tocsc() if is_sparse(values) else values.reshape(len(values), -1))[:, sources], wanted)
+
+
+def _places(wanted: list[str], names: Sequence[Any]) -> list[int]:
+    present = {str(name): j for j, name in enumerate(names)}
+    if missing := [name for name in wanted if name not in present]:
+        raise InputError(f"the model needs the column {missing[0]!r}, which X lacks")
+    return [present[name] for name in wanted]
 
 
 class Encoded(NamedTuple):
@@ -129,21 +159,46 @@ class Encoded(NamedTuple):
 
 
 def read_table(X: Any) -> Table:
-    """X as an array, without a copy where its storage allows."""
+    """X with its names, without a copy where its storage allows."""
     if isinstance(X, Table):
         table = X
+    elif is_anndata(X):
+        table = _annotated(X)
     elif (frame := as_frame(X)) is not None:
         table = frame_table(frame)
     elif is_sparse(X):
-        raise InputError("this argument cannot be sparse; pass its toarray()")
+        require_table(X.shape, X.dtype)
+        table = Table(X, None)
+    elif is_stored(X):
+        table = Table(stored_values(X), None)
     else:
-        values = np.asarray(X.astype(np.float64).filled(np.nan) if np.ma.is_masked(X) else X)
+        values = np.asarray(X.astype(np.float64).filled(np.nan) if np.ma.is_masked(X) else to_host(X))
         if values.ndim not in (2, 3):
             raise InputError(f"X must have rows and columns, not the shape {values.shape}")
         table = Table(values if values.dtype.kind in "biuf" else as_numbers(values, "X"), None)
-    if 0 in table.values.shape:
-        raise InputError(f"X is empty: its shape is {table.values.shape}")
+    if 0 in table.shape:
+        raise InputError(f"X is empty: its shape is {table.shape}")
     return table
+
+
+def read_dense(X: Any, name: str) -> Table:
+    """For arguments that must be small."""
+    table = read_table(X)
+    if is_sparse(table.values):
+        raise InputError(f"{name} cannot be sparse; pass its toarray()")
+    if isinstance(table.values, Design):
+        require_room(math.prod(table.shape), f"reading all of {name}", "pass fewer columns")
+        return Table(table.values.read(np.arange(table.shape[1])).T, table.names)
+    return table
+
+
+def _annotated(data: Any) -> Table:
+    if data.X is None:
+        raise InputError("this AnnData has no matrix X; pass one of its layers")
+    if not data.var_names.is_unique:
+        raise InputError(f"X has more than one column named {data.var_names[data.var_names.duplicated()][0]!r}")
+    values = read_table(data.X.to_memory() if hasattr(data.X, "to_memory") else data.X).values
+    return Table(values, list(map(str, data.var_names)), fills_gaps=True)
 
 
 def read_features(
@@ -157,38 +212,30 @@ def read_features(
         return X
     if isinstance(X, Entries):
         return Encoded(Dense(np.zeros((len(X), 0))), Features(X.shape, sampled=True), [])
-    if is_sparse(X):
-        if transform is not None or min_expression is not None:
-            raise InputError("transform and min_expression need a dense X")
-        if X.ndim != 2 or 0 in X.shape or X.dtype.kind not in "biuf":
-            raise InputError(
-                f"X must have rows and columns of real numbers, not the shape {X.shape} and type {X.dtype}"
-            )
-        return Encoded(Sparse(X), Features(X.shape[1:]), [])
+    if transform not in (None, *TRANSFORMS):
+        raise unknown("transform", transform, TRANSFORMS)
     table = read_table(X)
-    features = Features(table.values.shape[1:], table.names)
-    if table.values.ndim == 3:
-        if transform is not None or min_expression is not None:
-            raise InputError("transform and min_expression apply to tables, not to matrix samples")
-        return Encoded(Dense(table.values.reshape(len(table.values), -1)), features, [])
-    used = np.ones(len(table.values), bool) if used is None else used
-    values, encoding, notes = encode(table, used, features.locate(keep).tolist(), transform, min_expression)
-    return Encoded(Dense(values), replace(features, shape=values.shape[1:], encoding=encoding), notes)
+    values, features = table.values, Features(table.shape[1:], table.names)
+    if (len(table.shape) == 3 or isinstance(values, Design)) and (transform is not None or min_expression is not None):
+        raise InputError("transform and min_expression apply only to tables in memory, dense or sparse")
+    if isinstance(table, Genotypes):
+        features = replace(features, encoding=Encoding(features.count, means=table.means), markers=table.markers)
+        return Encoded(values, features, table.notes)
+    if isinstance(values, Design) or len(table.shape) == 3:
+        return Encoded(values if isinstance(values, Design) else Dense(values.reshape(len(values), -1)), features, [])
+    used = np.ones(table.shape[0], bool) if used is None else used
+    encoder, storage = (encode_sparse, Sparse) if is_sparse(values) else (encode, Dense)
+    values, encoding, notes = encoder(table, used, features.locate(keep).tolist(), transform, min_expression)
+    return Encoded(storage(values), replace(features, shape=values.shape[1:], encoding=encoding), notes)
 
 
-def is_sparse(X: Any) -> bool:
-    return hasattr(X, "tocsc")
-
-
-def count_rows(X: Any) -> int:
-    if is_sparse(X):
-        return X.shape[0]
-    return X.design.shape[0] if isinstance(X, Encoded) else len(X.values if isinstance(X, Table) else X)
+def count_rows(X: Table | Encoded | Entries) -> int:
+    return len(X) if isinstance(X, Entries) else (X.design if isinstance(X, Encoded) else X).shape[0]
 
 
 def as_table(values: Any) -> Any:
     """A single vector as a table of one column."""
-    if hasattr(values, "to_frame"):
+    if hasattr(values := to_host(values), "to_frame"):
         return values.to_frame()
     plain = not hasattr(values, "columns") and not isinstance(values, Encoded)
     return np.asarray(values)[:, None] if plain and np.ndim(values) == 1 else values

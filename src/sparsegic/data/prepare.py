@@ -1,25 +1,30 @@
 """From the arguments that the public functions share to a Problem."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from sparsegic._arrays import Array, Bools, Floats
+from sparsegic._memory import require_room
 from sparsegic.data.encoding import Table
 from sparsegic.data.entries import Entries
-from sparsegic.data.features import Encoded, as_table, count_rows, is_sparse, read_features, read_table
+from sparsegic.data.features import Encoded, as_table, count_rows, read_dense, read_features, read_table
 from sparsegic.data.response import missing_responses, read_response
 from sparsegic.data.schema import Schema
 from sparsegic.data.vectors import row_vector, row_weights
 from sparsegic.dependence import Correlation
 from sparsegic.design import Dense, Design, RowSubset, Sparse, Standardized
+from sparsegic.design.device import to_host
 from sparsegic.design.matrices import Sampling, Stack
 from sparsegic.design.whitened import RowTransform, Whitened
 from sparsegic.errors import InputError
 from sparsegic.losses import FAMILIES, Family, Loss
 from sparsegic.solvers import Problem
 from sparsegic.structures import Groups
+
+_WHITENING_WORK = 1e11  # multiplications, above which only gathered columns are whitened
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,10 @@ class Prepared:
     standardize: bool
     encoded: Encoded
     notes: list[str]
+
+    @property
+    def passes(self) -> float:
+        return self.problem.columns.design.passes
 
     def grouped_by(self, labels: Array) -> "Prepared":
         problem = self.problem
@@ -52,7 +61,8 @@ class Prepared:
         y = loss.y - loss.offset if loss.family.quadratic else problem.null.residual / loss.weights
         ones, mean = np.ones(len(root)), y.mean(axis=1, keepdims=True)
         white = Loss(FAMILIES["gaussian"], transform.apply(y - mean) + mean, ones, ones, 0 * ones)
-        columns = Standardized(Whitened(problem.columns, transform), ones, response=white.y[0])
+        costly = correlation.cost * problem.columns.n_columns > _WHITENING_WORK
+        columns = Standardized(Whitened(problem.columns, transform, costly), ones, response=white.y[0])
         extra = problem.covariates and Standardized(Whitened(problem.covariates, transform), ones)
         return replace(
             self,
@@ -82,6 +92,9 @@ class Prepared:
         if isinstance(self.source, Dense):
             values = self.source.values.reshape(-1, *shape)
         else:
+            require_room(
+                2 * math.prod(self.source.shape), "this norm needs X as a dense array, which", "use fewer columns"
+            )
             values = self.source.read(np.arange(columns.n_columns)).T.copy().reshape(-1, *shape)
         return Stack(values, rows, columns.mean.reshape(shape), factor.astype(float), len(self.problem.loss.y))
 
@@ -114,7 +127,7 @@ def prepare(
     min_expression: float | None = None,
     standardize: bool = True,
 ) -> Prepared:
-    X = X if isinstance(X, Encoded | Entries) or is_sparse(X) else read_table(X)
+    X, y = X if isinstance(X, Encoded | Entries) else read_table(X), to_host(y)
     n_rows = count_rows(X)
     gaps_allowed = (
         X.fills_gaps if isinstance(X, Table) else isinstance(X, Encoded) and X.features.encoding.means is not None
@@ -124,6 +137,7 @@ def prepare(
     counts = row_weights(frequency, "frequency", n_rows, unanswered)
     used = _rows_in_use(precision * ~unanswered, counts)
     encoded = design, features, notes = read_features(X, used, keep, transform, min_expression)
+    design = design.metered()
     if unanswered.any():
         notes = [f"Rows dropped for having no response: {np.count_nonzero(unanswered):,}.", *notes]
     response, values = read_response(y, family, used, unanswered)
@@ -140,7 +154,7 @@ def prepare(
 
     extra, extra_features = None, None
     if covariates is not None:
-        table = read_table(as_table(covariates))
+        table = read_dense(as_table(covariates), "covariates")
         if count_rows(table) != n_rows or table.values.ndim > 2:
             raise InputError(f"X has {n_rows} rows but covariates has the shape {table.values.shape}")
         extra_design, extra_features, extra_notes = read_features(table, used, range(table.values.shape[1]))

@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 
 from sparsegic._arrays import Array, Bools, Floats
+from sparsegic.design.device import to_host
 from sparsegic.errors import InputError
 
 
 def as_vector(values: Any, name: str, length: int, per: str = "rows") -> Array:
-    vector = np.asarray(values)
+    vector = np.asarray(to_host(values))
     if vector.ndim == 2 and vector.shape[1] == 1:
         vector = vector[:, 0]
     if vector.ndim != 1:
@@ -40,7 +41,7 @@ def row_vector(values: Any, name: str, n_rows: int, default: float, dropped: Boo
     """A number for each row, from None, one number or a vector. Rows that are `dropped` may have gaps."""
     if values is None:
         return np.full(n_rows, default)
-    if np.asarray(values).ndim == 0:
+    if np.asarray(values := to_host(values)).ndim == 0:
         values = np.full(n_rows, values)
     vector = as_vector(values, name, n_rows)
     return as_numbers(vector if dropped is None or not dropped.any() else np.where(dropped, default, vector), name)

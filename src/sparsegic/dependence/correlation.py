@@ -15,6 +15,8 @@ class Correlation(ABC):
     log_det: float
     n_parameters: int = 1
     description: str
+    cost: float = 0.0
+    """The multiplications that whitening one vector takes, where they are far more than its length."""
 
     @abstractmethod
     def whiten(self, block: Floats) -> Floats:

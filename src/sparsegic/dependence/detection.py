@@ -72,15 +72,15 @@ def looks_related(problem: Problem) -> bool:
     columns = problem.groups.columns
     if len(columns) < _MIN_MARKERS or problem.n < _MIN_ROWS:
         return False
-    first = problem.columns.design.read(columns[:1])
-    if not 0 <= first.min() <= first.max() <= 2:
+    mean, deviation = problem.columns.mean[columns], problem.columns.deviation[columns]
+    if (deviation**2 > mean * (2 - mean) + 1e-9).any():  # which values from 0 to 2 cannot do
         return False
     sample = problem.columns.design.read(_spread_columns(problem))
     coded = np.isin(sample, (0, 1, 2)).mean() > 0.8  # missing calls may have been filled with means
     if not coded or sample.min() < 0 or sample.max() != 2:
         return False
     residual = problem.null.residual
-    scores = problem.columns.cross_all(columns, residual) ** 2
+    scores = problem.columns.cross(columns, residual) ** 2
     scores /= np.sum(residual**2 / problem.loss.weights, axis=1, keepdims=True) + 1e-300
     return bool(np.median(scores) / _CHI2_MEDIAN > 1.05 + 6 / np.sqrt(len(columns)))
 

@@ -4,6 +4,6 @@ from sparsegic.design.base import Design
 from sparsegic.design.dense import Dense
 from sparsegic.design.sparse import Sparse
 from sparsegic.design.standardized import Standardized
-from sparsegic.design.subset import RowSubset
+from sparsegic.design.view import RowSubset
 
 __all__ = ["Dense", "Design", "RowSubset", "Sparse", "Standardized"]

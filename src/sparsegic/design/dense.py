@@ -1,11 +1,13 @@
 """A NumPy array of any real dtype and memory order."""
 
+from functools import partial
+
 import numpy as np
 
 from sparsegic._arrays import Array, Floats, Ints
 from sparsegic._jit import kernel
 from sparsegic._threads import parallel_map, split
-from sparsegic.design.base import Design
+from sparsegic.design.base import Design, Products
 
 _CACHED_VALUES = 1 << 17
 _TILE_VALUES = 1 << 18
@@ -53,7 +55,10 @@ class Dense(Design):
             sums[0] += self.values[anchor, columns]
         return sums
 
-    def cross(self, columns: Ints, vectors: Floats) -> Floats:
+    def products_with(self, vectors: Floats) -> Products:
+        return partial(self._cross, vectors)
+
+    def _cross(self, vectors: Floats, columns: Ints) -> Floats:
         if (view := self._view(columns)) is not None:
             product = vectors @ view
             return product if view.shape[1] == len(columns) else product.take(columns - columns[0], axis=1)

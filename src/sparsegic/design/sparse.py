@@ -6,7 +6,7 @@ import numpy as np
 
 from sparsegic._arrays import Array, Floats, Ints
 from sparsegic._jit import kernel
-from sparsegic.design.base import Design
+from sparsegic.design.base import Design, Products
 
 
 class Sparse(Design):
@@ -20,7 +20,10 @@ class Sparse(Design):
         values = stored.data if stored.dtype in (np.float32, np.float64) else stored.data.astype(np.float64)
         self._parts = stored.indptr, stored.indices, values
         self.shape, self.epsilon = stored.shape, float(np.finfo(values.dtype).eps)
-        self._latest: tuple[Floats, Floats] | None = None
+
+    @property
+    def column_cost(self) -> int:
+        return len(self._parts[2]) // self.shape[1] + 1
 
     def gather(self, columns: Ints, centre: Floats, factor: Floats) -> Floats:
         block = np.repeat((-centre * factor)[:, None], self.shape[0], axis=1)
@@ -30,11 +33,9 @@ class Sparse(Design):
     def moments(self, columns: Ints, weights: Floats, probe: Floats) -> Floats:
         return _moments(*self._parts, columns, weights, probe, int(np.count_nonzero(weights)))
 
-    def cross(self, columns: Ints, vectors: Floats) -> Floats:
-        # All blocks of a pass share their vectors, so these are laid out by row once.
-        if (latest := self._latest) is None or latest[0] is not vectors:
-            latest = self._latest = vectors, np.ascontiguousarray(vectors.T)
-        return _cross(*self._parts, columns, latest[1]).T
+    def products_with(self, vectors: Floats) -> Products:
+        by_row = np.ascontiguousarray(vectors.T)
+        return lambda columns: _cross(*self._parts, columns, by_row).T
 
     def combine(self, columns: Ints, coef: Floats) -> Floats:
         return _combine(*self._parts, columns, np.ascontiguousarray(coef), self.shape[0])

@@ -1,21 +1,14 @@
 """A design seen with centred and scaled columns. The stored numbers stay as they are."""
 
 from collections.abc import Callable, Sequence
-from itertools import pairwise
-from typing import TypeVar
 
 import numpy as np
 
-from sparsegic._arrays import Floats, Ints, starts_of
-from sparsegic._jit import kernel
-from sparsegic._threads import parallel_map, split
-from sparsegic.design.base import GATHER_VALUES, Design
+from sparsegic._arrays import Floats, Ints
+from sparsegic._threads import split
+from sparsegic.design.base import GATHER_VALUES, Design, Products, total
 from sparsegic.errors import InputError
 
-Result = TypeVar("Result")
-
-_PASS_VALUES = 1 << 21  # a task of a pass covers this many values...
-_PASS_COLUMNS = (256, 2048)  # ...within these widths: rows long enough to stream, products small enough to cache
 _LARGE_MEAN = 1e3  # in standard deviations; past it, implicit centring would cancel digits
 
 
@@ -40,7 +33,9 @@ class Standardized:
         self.varies, self._far = np.empty((2, self.n_columns), bool)
 
         def measure(block: slice) -> None:
-            mean, variance, products = design.moments(np.arange(block.start, block.stop), self._shares, self._probe)
+            columns = np.arange(block.start, block.stop)
+            design.record(columns)
+            mean, variance, products = design.moments(columns, self._shares, self._probe)
             deviation, size = np.sqrt(np.abs(variance)), np.abs(mean)
             varies = (deviation > 2 * Design.epsilon * size) & (deviation < np.inf)
             self.mean[block], self.deviation[block], self.varies[block] = mean, deviation, varies
@@ -48,98 +43,84 @@ class Standardized:
             self._far[block] = varies & (size > _LARGE_MEAN * deviation)
             self._probe_products[block] = np.where(varies, products, 0.0) * self.factor[block]
 
-        self.each_block(measure, self.n_columns, 0.25)
+        design.each_block(measure, self.n_columns, 0.25)
+        self._any_far = bool(self._far.any())
         _require_finite(design, self.deviation, names)
-
-    def each_block(self, task: Callable[[slice], Result], count: int, width: float = 1) -> list[Result]:
-        """One pass: run `task` on slices of `count` items, each `width` columns wide; less gives longer slices."""
-        columns = min(max(_PASS_VALUES // self.n_rows, _PASS_COLUMNS[0]), _PASS_COLUMNS[1])
-        return parallel_map(task, split(count, min(int(columns / width), max((count + 1) // 2, columns))))
 
     def gather(self, columns: Ints) -> Floats:
         """The columns as a new block, a row a column."""
-        return self.design.gather(columns, self.mean[columns], self.factor[columns])
+        return self.design.gather(*self._reading(columns))
 
-    def centred(self, vectors: Floats) -> Floats:
-        """Vectors that sum to zero and have the same products with the centred columns, as `cross` needs them."""
-        return vectors - vectors.sum(axis=1, keepdims=True) * self._shares
+    def products_with(self, vectors: Floats) -> Products:
+        """The function from columns to their products with the vectors, a row a vector. One serves a whole pass."""
+        centred = self._centred(vectors)
+        multiples = centred @ self._probe[:, None] / (self._probe @ self._probe + 1e-300)
+        if len(vectors) <= 2 and (1e-11 * np.abs(vectors).max(1) >= np.abs(centred - multiples * self._probe).T).all():
+            return lambda columns: multiples * self._probe_products[columns]
+        stored = self.design.products_with(centred)
+
+        def products(columns: Ints) -> Floats:
+            self.design.record(columns)
+            product = stored(columns)
+            product *= self.factor[columns]
+            if self._any_far and (far := self._far[columns]).any():
+                product[:, far] = self.each_piece(lambda block: centred @ block.T, columns[far])
+            return product
+
+        return products
 
     def cross(self, columns: Ints, vectors: Floats) -> Floats:
-        """Products of the columns with vectors that sum to zero: a row a vector."""
-        if self._far[columns].any():
-            return np.hstack([vectors @ self.gather(piece).T for piece in self._pieces(columns)])
-        product = self.design.cross(columns, vectors)
-        product *= self.factor[columns]
-        return product
+        """Products of many columns with the vectors, in one pass."""
+        products, result = self.products_with(vectors), np.empty((len(vectors), len(columns)))
 
-    def cross_all(self, columns: Ints, vectors: Floats) -> Floats:
-        """Products of many columns with any vectors, in one pass."""
-        if len(vectors) == 1 and np.abs(vectors[0] - self._probe).max() <= 1e-11 * np.abs(self._probe).max():
-            return self._probe_products.take(columns)[None]
-        vectors = self.centred(vectors)
-        parts = self.each_block(lambda block: self.cross(columns[block], vectors), len(columns))
-        return np.hstack(parts) if parts else np.zeros((len(vectors), 0))
+        def fill(block: slice) -> None:
+            result[:, block] = products(columns[block])
+
+        self.design.each_block(fill, len(columns), depth=len(vectors))
+        return result
 
     def combine(self, columns: Ints, coef: Floats) -> Floats:
         """Linear combinations of the columns, one a row of `coef`."""
         if self._far[columns].any():
-            return coef @ self.gather(columns)
-        coef = coef * self.factor[columns]
-        return self.design.combine(columns, coef) - (coef @ self.mean[columns])[:, None]
+            pieces = self.design.pieces(len(columns))
+            return self.design.fold(lambda block, at: coef[:, at] @ block, total, *self._reading(columns), pieces)
+        _, mean, factor = self._reading(columns)
+        return self.design.combine(columns, coef * factor) - (coef @ (factor * mean))[:, None]
 
     def group_correlations(self, columns: Ints, starts: Ints) -> Floats:
         """The weighted correlation matrix of each run of columns, flattened one after another."""
-        sizes = np.diff(starts)
-        offsets = starts_of(sizes**2)
-        packed = np.empty(offsets[-1])
-
-        def fill(runs: tuple[int, int]) -> None:
-            first, last = runs
-            block = self.gather(columns[starts[first] : starts[last]])
-            _pack_products(block, self._shares, sizes[first:last], packed[offsets[first] : offsets[last]])
-
-        step = max(GATHER_VALUES // self.n_rows, 16)
-        cuts = np.unique(np.append(np.searchsorted(starts, np.arange(0, starts[-1], step)), len(sizes)))
-        parallel_map(fill, list(pairwise(cuts.tolist())))
-        return packed
+        return self.design.group_products(*self._reading(columns), starts, self._shares)
 
     def row_fourth_powers(self, columns: Ints) -> Floats:
         """Each row's sum of fourth powers over the given columns."""
 
-        def total(block: slice) -> Floats:
-            own = columns[block]
-            return self.design.row_fourth_powers(own, self.mean[own], self.factor[own])
+        def part(block: slice) -> Floats:
+            return self.design.row_fourth_powers(*self._reading(columns[block]))
 
-        return sum(self.each_block(total, len(columns), 0.25), np.zeros(self.n_rows))
+        return sum(self.design.each_block(part, len(columns), 0.25), np.zeros(self.n_rows))
 
-    def each_piece(self, task: Callable[[Floats], Floats], columns: Ints) -> list[Floats]:
-        """One pass that hands `task` the gathered columns, a few at a time."""
-        return parallel_map(lambda piece: task(self.gather(piece)), self._pieces(columns))
+    def each_piece(self, task: Callable[[Floats], Floats], columns: Ints) -> Floats:
+        """One pass that hands `task` the gathered columns, a few at a time, and joins its results on the last axis."""
+        pieces = self.design.pieces(len(columns)) or [slice(0, 0)]
+        return self.design.fold(lambda block, _: task(block), np.hstack, *self._reading(columns), pieces)
 
     def row_gram(self, columns: Ints) -> Floats:
         """XXᵀ over the given columns."""
-
-        def accumulate(half: slice) -> Floats:
-            total = np.zeros((self.n_rows, self.n_rows))
-            for piece in split(half.stop - half.start, 1024):
-                block = self.gather(columns[half][piece])
-                total += block.T @ block
-            return total
-
-        return np.sum(parallel_map(accumulate, split(len(columns), max((len(columns) + 1) // 2, 256))), axis=0)
+        return self.design.row_gram(*self._reading(columns))
 
     def row_gram_product(self, columns: Ints, vectors: Floats) -> Floats:
         """`vectors @ XXᵀ` in one pass: each block is used twice while it is in the cache."""
-        vectors = self.centred(vectors)
+        vectors = self._centred(vectors)
 
         def product(block: slice) -> Floats:
             own = columns[block]
             if self._far[own].any():
-                return self.combine(own, self.cross(own, vectors))
-            coef, total = self.design.there_and_back(own, vectors, self.factor[own] ** 2)
-            return total - (coef @ self.mean[own])[:, None]
+                return self.combine(own, self.products_with(vectors)(own))
+            _, mean, factor = self._reading(own)
+            coef, combined = self.design.there_and_back(own, vectors, factor**2)
+            return combined - (coef @ mean)[:, None]
 
-        return np.sum(self.each_block(product, len(columns), 0.08), axis=0)
+        return total(self.design.each_block(product, len(columns), 0.08, len(vectors)))
 
     def column_gram(self, columns: Ints) -> Floats:
         """The weighted mean of the products of the given columns."""
@@ -147,12 +128,18 @@ class Standardized:
         for piece in split(len(columns), max(16 * GATHER_VALUES // self.n_rows, 32)):
             block = self.gather(columns[piece])
             block *= self._shares
-            gram[piece, piece.start :] = self.cross_all(columns[piece.start :], block)
+            gram[piece, piece.start :] = self.cross(columns[piece.start :], block)
             gram[piece.start :, piece] = gram[piece, piece.start :].T
         return gram
 
-    def _pieces(self, columns: Ints) -> list[Ints]:
-        return [columns[piece] for piece in split(len(columns), GATHER_VALUES // self.n_rows)]
+    def _centred(self, vectors: Floats) -> Floats:
+        """Vectors that sum to zero and have the same products with the centred columns."""
+        return vectors - vectors.sum(axis=1, keepdims=True) * self._shares
+
+    def _reading(self, columns: Ints) -> tuple[Ints, Floats, Floats]:
+        """The columns with their centres and factors, counted as read once."""
+        self.design.record(columns)
+        return columns, self.mean[columns], self.factor[columns]
 
 
 def _require_finite(design: Design, deviation: Floats, names: Sequence[str] | None) -> None:
@@ -164,17 +151,3 @@ def _require_finite(design: Design, deviation: Floats, names: Sequence[str] | No
         raise InputError(f"column {label} of X is too large to square; rescale it")
     row, value = found
     raise InputError(f"X has {'NaN' if np.isnan(value) else 'infinity'} at row {row}, column {label}")
-
-
-@kernel
-def _pack_products(block: Floats, weights: Floats, sizes: Ints, packed: Floats) -> None:
-    first, offset = 0, 0
-    for size in sizes:
-        for a in range(size):
-            for b in range(a + 1):
-                left, right, total = block[first + a], block[first + b], 0.0
-                for i in range(len(weights)):
-                    total += weights[i] * left[i] * right[i]
-                packed[offset + a * size + b] = packed[offset + b * size + a] = total
-        first += size
-        offset += size * size

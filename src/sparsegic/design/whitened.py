@@ -1,15 +1,18 @@
 """A design whose rows are mixed by a linear map. The map acts on vectors and gathered blocks, never on all of X."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from threading import Lock
 
 import numpy as np
 
 from sparsegic._arrays import Floats, Ints
-from sparsegic._threads import split
-from sparsegic.design.base import GATHER_VALUES, Design
+from sparsegic.design.base import Merge, PieceTask, Products
 from sparsegic.design.standardized import Standardized
+from sparsegic.design.view import View
 
 Map = Callable[[Floats], Floats]
+
+_SAMPLED_COLUMNS = 256
 
 
 class RowTransform:
@@ -35,36 +38,65 @@ class RowTransform:
         return np.ascontiguousarray(self.scale * (block - np.outer(block @ self._normal, self._normal)))
 
 
-class Whitened(Design):
-    def __init__(self, parent: Standardized, transform: RowTransform) -> None:
-        self.parent, self.transform = parent, transform
-        self.shape, self.epsilon = parent.design.shape, parent.design.epsilon
-        self._latest: tuple[Floats, Floats] | None = None
+class Whitened(View):
+    """Where whitening every column would cost too much, `estimated` takes their variances from a sample's.
+
+    Those only scale the columns, so fits stay exact. A pass's scores are then approximate.
+    """
+
+    def __init__(self, source: Standardized, transform: RowTransform, estimated: bool = False) -> None:
+        super().__init__(source.design, source.n_rows)
+        self.source, self.transform, self.estimated = source, transform, estimated
+        self._estimator: tuple[Products, float] | None = None
+        self._lock = Lock()
 
     def gather(self, columns: Ints, centre: Floats, factor: Floats) -> Floats:
-        block = self._centred(columns)
-        block += (self.parent.mean[columns] - centre)[:, None]
-        block *= factor[:, None]
-        return block
+        block = self.parent.gather(columns, self.source.mean[columns], self.source.varies[columns] * 1.0)
+        return _restandardized(self.transform, block, self.source.mean[columns] - centre, factor)
+
+    def fold(
+        self, task: PieceTask, merge: Merge, columns: Ints, centre: Floats, factor: Floats, pieces: Sequence[slice]
+    ) -> Floats:
+        transform, mean, varies = self.transform, self.source.mean[columns], self.source.varies[columns]
+
+        def whitened(block: Floats, at: slice) -> Floats:
+            return task(_restandardized(transform, block, mean[at] - centre[at], factor[at]), at)
+
+        return self.parent.fold(whitened, merge, columns, mean, varies * 1.0, pieces)
 
     def moments(self, columns: Ints, weights: Floats, probe: Floats) -> Floats:
-        sums = np.empty((3, len(columns)))
-        for piece in split(len(columns), max(GATHER_VALUES // self.shape[0], 128)):
-            block = self._centred(columns[piece])
-            mean = block @ weights
-            sums[:, piece] = mean + self.parent.mean[columns[piece]], block**2 @ weights - mean**2, block @ probe
-        return sums
+        if not self.estimated:
+            return self._exact_moments(columns, weights, probe)
+        with self._lock:  # all blocks of the pass share the weights and the probe
+            products, ratio = self._estimator = self._estimator or self._calibrate(weights, probe)
+        mean, product = products(columns)
+        return np.array([mean, ratio * self.source.deviation[columns] ** 2 * self.source.varies[columns], product])
 
-    def cross(self, columns: Ints, vectors: Floats) -> Floats:
-        # All blocks of a pass share their vectors, so these are transformed once.
-        if (latest := self._latest) is None or latest[0] is not vectors:
-            latest = self._latest = vectors, self.transform.adjoint(vectors)
-        return self.parent.design.cross(columns, latest[1])
+    def products_with(self, vectors: Floats) -> Products:
+        return self.parent.products_with(self.transform.adjoint(vectors))
 
     def combine(self, columns: Ints, coef: Floats) -> Floats:
-        return self.transform.apply(self.parent.design.combine(columns, coef))
+        return self.transform.apply(self.parent.combine(columns, coef))
 
-    def _centred(self, columns: Ints) -> Floats:
-        return self.transform.apply(
-            self.parent.design.gather(columns, self.parent.mean[columns], self.parent.varies[columns] * 1.0)
-        )
+    def _exact_moments(self, columns: Ints, weights: Floats, probe: Floats) -> Floats:
+        def measure(block: Floats, _: slice) -> Floats:
+            mean = block @ weights
+            return np.array([mean, block**2 @ weights - mean**2, block @ probe])
+
+        mean = self.source.mean[columns]
+        sums = self.fold(measure, np.hstack, columns, mean, np.ones(len(columns)), self.pieces(len(columns), 128))
+        sums[0] += mean
+        return sums
+
+    def _calibrate(self, weights: Floats, probe: Floats) -> tuple[Products, float]:
+        varying = np.flatnonzero(self.source.varies)
+        sample = varying[:: len(varying) // _SAMPLED_COLUMNS + 1]
+        ratios = self._exact_moments(sample, weights, probe)[1] / self.source.deviation[sample] ** 2
+        return self.products_with(np.array([weights, probe])), float(np.median(ratios))
+
+
+def _restandardized(transform: RowTransform, centred: Floats, shift: Floats, factor: Floats) -> Floats:
+    block = transform.apply(centred)
+    block += shift[:, None]
+    block *= factor[:, None]
+    return block

@@ -7,6 +7,7 @@ import numpy as np
 
 from sparsegic._arrays import Floats, Ints, largest
 from sparsegic._jit import kernel
+from sparsegic._memory import format_bytes
 from sparsegic._threads import own_threads, parallel_map
 from sparsegic.data.options import whole_number
 from sparsegic.data.vectors import as_numbers
@@ -80,7 +81,11 @@ class Rows:
         if len(shape) != 2 or shape[0] != shape[1] or shape[0] < 2:
             raise InputError(f"Phi must be a square matrix of at least two rows, not of shape {shape}")
         if shape[0] > MAX_COLUMNS:
-            raise InputError(f"the exact margin is limited to {MAX_COLUMNS:,} columns; use `certify` for bounds")
+            raise InputError(
+                f"the exact margin of {shape[0]:,} columns would need about "
+                f"{format_bytes(24 * shape[0] ** 2)}, and it is limited to {MAX_COLUMNS:,} columns; use "
+                "`certify` for bounds"
+            )
         self.Phi = np.ascontiguousarray(as_numbers(np.asarray(Phi), "Phi"))
         sizes, depth = -np.abs(self.Phi), min(_DEPTH, shape[0] - 1)
         np.fill_diagonal(sizes, np.inf)

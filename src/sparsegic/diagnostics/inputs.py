@@ -55,6 +55,4 @@ class LinearScreener:
         if self.rows.tall:
             return (weights * values) @ (vectors**2).T
         scaled = vectors * self.rows.root[:, None]
-        return np.hstack(
-            self.problem.columns.each_piece(lambda block: weights @ ((block @ scaled) ** 2).T, self.rows.columns)
-        )
+        return self.problem.columns.each_piece(lambda block: weights @ ((block @ scaled) ** 2).T, self.rows.columns)

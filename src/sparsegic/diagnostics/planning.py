@@ -117,7 +117,7 @@ def _strengths(problem: Problem, block: Floats, planted: Ints, eta: Floats, effe
     curvature = problem.loss.at(eta + problem.fit_fixed(eta, problem.null_coef) @ problem.fixed).curvature
     model = np.vstack([problem.fixed, block])
     own = effect**2 / np.linalg.pinv(model * curvature @ model.T / problem.n).diagonal()[len(problem.fixed) :]
-    correlations = np.abs(problem.columns.cross_all(problem.groups.columns, block)) / problem.n
+    correlations = np.abs(problem.columns.cross(problem.groups.columns, block)) / problem.n
     correlations[np.arange(len(planted)), planted] = 0.0
     return np.array([own, own * np.maximum(1 - correlations.max(axis=1), 0) / 2])
 

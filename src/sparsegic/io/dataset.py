@@ -1,21 +1,30 @@
 """From the files that a user names to X, y and what goes with them."""
 
+import math
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from fnmatch import filter as matching
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from sparsegic._arrays import Ints
+from sparsegic._arrays import Bools, Ints
+from sparsegic._memory import require_room
 from sparsegic.data.encoding import Table
+from sparsegic.data.entries import Entries
+from sparsegic.data.features import count_rows, read_table
 from sparsegic.data.frames import as_frame, frame_table
+from sparsegic.data.storage import MEMORY_LIMIT, is_sparse, is_stored, stored_values
+from sparsegic.design import Design, RowSubset
 from sparsegic.errors import InputError, unknown
-from sparsegic.io.arrays import Archive
+from sparsegic.io.arrays import ENDINGS, Archive
+from sparsegic.io.cohort import ID_COLUMNS, KEY, Cohort, without_missing_code
 from sparsegic.io.formats import format_of, read_anndata, read_sheet
+from sparsegic.io.plink import MAF, MAX_MISSING, genotypes, listed_samples
 from sparsegic.io.samples import distinct_ids, match_ids, satisfies, transposed
 from sparsegic.io.sheet import Sheet
 
@@ -35,6 +44,13 @@ class Files:
     decimal: str | None = None
     sheet: str | None = None
     format: str | None = None
+    array: str | None = None
+    memory_limit: str = MEMORY_LIMIT
+    scheduler: str | None = None
+    maf: float | None = None
+    max_missing: float | None = None
+    region: Sequence[str] = ()
+    sample_list: Path | None = None
 
 
 @dataclass
@@ -49,32 +65,63 @@ class Dataset:
     def __post_init__(self) -> None:
         files = self.files
         self.kind, self.samples = format_of(files.data, files.format), None
-        self.archive = Archive(files.data) if self.kind == "numpy" else None
+        _require_options_apply(files, self.kind)
+        self.archive = Archive(files.data, self.kind) if self.kind in ENDINGS.values() else None
+        self.cohort = Cohort(files.data) if self.kind == "plink" else None
         self.table: Sheet | None = None
         self.id_column: str | None = None
         self.candidates: list[str] = []
         if files.samples is not None:
-            self.samples = read_sheet(
-                files.samples, [0, *self.as_text, files.sample_id or files.id or 0], files.decimal
-            )
-        if self.archive is None:
+            verbatim: list[str | int] = [0, *self.as_text, *ID_COLUMNS, files.sample_id or files.id or 0]
+            self.samples = read_sheet(files.samples, verbatim, files.decimal)
+        if self.cohort is not None:
+            self.table, self.samples = self.cohort.sheets(self.samples, files.id, files.sample_id)
+            self.id_column = KEY
+        elif self.archive is None:
             self._read_table()
-        elif files.drop or files.id:
-            raise InputError("an array has no column names, so --drop and --id do not apply")
-        n_rows = len(self.array()) if self.table is None else self.table.height
+        n_rows = count_rows(self._array) if self.table is None else self.table.height
         self.rows, self.sample_rows = self._join(n_rows)
         self.complete = len(self.rows) == n_rows
+        if self.cohort is not None and files.sample_list is not None:
+            self._filter(
+                listed_samples(files.sample_list, self.cohort.samples)[self.rows], f"of {files.sample_list.name}"
+            )
         for condition in files.where:
-            met = satisfies(condition, self.column)
-            if not met.any():
-                raise InputError(f"no row meets the condition {condition!r}")
-            self.notes.append(f"{np.count_nonzero(met):,} of {len(met):,} rows met the condition {condition}.")
-            self.rows, self.sample_rows, self.complete = self.rows[met], self.sample_rows[met], False
+            self._filter(satisfies(condition, self.column), condition)
 
-    def array(self) -> Any:
+    def _filter(self, met: Bools, condition: str) -> None:
+        if not met.any():
+            raise InputError(f"no row meets the condition {condition!r}")
+        self.notes.append(f"{np.count_nonzero(met):,} of {len(met):,} rows met the condition {condition}.")
+        self.rows, self.sample_rows, self.complete = self.rows[met], self.sample_rows[met], False
+
+    def matrix(self) -> Table | Entries:
+        """X, for the rows in use, from a file of arrays or of genotypes."""
+        files = self.files
+        if self.cohort is not None:
+            fileset, wanted = self.cohort.fileset, None
+            if files.drop:
+                wanted = pl.Series(fileset.ids).is_in(_without_all(fileset.ids, list(files.drop))).to_numpy()
+            maf, missing = MAF if files.maf is None else files.maf, files.max_missing
+            limits = maf, MAX_MISSING if missing is None else missing
+            return genotypes(fileset, self.cohort.samples, self.rows, *limits, list(files.region), wanted)
+        if self.complete:
+            return self._array
+        if isinstance(self._array, Entries):
+            raise InputError("the entries of a matrix cannot be filtered")
+        values = self._array.values
+        return Table(RowSubset(values, self.rows) if isinstance(values, Design) else values[self.rows], None)
+
+    @cached_property
+    def _array(self) -> Table | Entries:
         assert self.archive is not None
-        X = self.archive.predictors()
-        return X.T if self.files.transpose and isinstance(X, np.ndarray) else X
+        files = self.files
+        X = self.archive.as_dask(files.array) if files.scheduler else self.archive.predictors(files.array)
+        if isinstance(X, Entries):
+            return X
+        if is_stored(X):
+            return Table(stored_values(X, files.transpose, files.memory_limit), None)
+        return read_table(np.asarray(X).T if files.transpose else X)
 
     def ids(self) -> list[str] | None:
         return (
@@ -96,7 +143,8 @@ class Dataset:
         """From the second table if it is there, and otherwise from the first."""
         for sheet, rows in ((self.samples, self.sample_rows), (self.table, self.rows)):
             if sheet is not None and sheet.has(name):
-                return sheet.column(name, categorical)[rows]
+                column = sheet.column(name, categorical)[rows]
+                return column if self.cohort is None else without_missing_code(column)
         if self.archive is not None and name in self.archive:
             values = self.archive[name] if self.complete else self.archive[name][self.rows]
             return pl.Series(name, values) if values.ndim == 1 else values
@@ -115,12 +163,23 @@ class Dataset:
 
     def features(self, names: list[str], categorical: Collection[str] = (), named: Collection[str] = ()) -> Table:
         """Columns of the first table, except that those it lacks or that were `named` go by `column`."""
-        sheet, special = self.table, {*categorical, *named}
+        sheet, special = (
+            self.table,
+            {*categorical, *(name for name in named if self.samples and self.samples.has(name))},
+        )
         places = np.array(
             [-1 if sheet is None or name in special else sheet.places.get(name, -1) for name in names], int
         )
         if sheet is None or sheet.block is None or not (places >= 0).any():
             values = np.zeros((len(self.rows), len(names)))
+        elif is_sparse(sheet.block):
+            values = sheet.block if np.array_equal(places, np.arange(sheet.block.shape[1])) else sheet.block[:, places]
+            values = values if self.complete else values[self.rows]
+            if (places < 0).any():
+                require_room(
+                    math.prod(values.shape), "categorical columns make a sparse table dense, which", "leave them out"
+                )
+                values = values.toarray().astype(float, copy=False)
         else:
             values = (
                 (sheet.block if self.complete else sheet.block[self.rows])
@@ -154,9 +213,7 @@ class Dataset:
             key = self.id_column or table.names[0]
             table = transposed(table, key, [name for name in _without(table.names, unused) if name != key])
             self.id_column = table.names[0]
-        self.candidates = _without(table.names, unused)
-        if unused:
-            raise InputError(f"--drop: {unknown('column', unused[0], table.names)}")
+        self.candidates = _without_all(table.names, unused)
         # A column that merely has the name of an id is judged later, by its values.
         if self.id_column in self.candidates and (files.id or files.transpose or self.samples):
             self.candidates.remove(self.id_column)
@@ -173,7 +230,10 @@ class Dataset:
                     "share a subject, name the column as clusters."
                 )
             return np.arange(n_rows), np.arange(n_rows)
-        key = samples.id_column(files.sample_id or (self.id_column if samples.has(self.id_column) else None))
+        if self.cohort is not None:
+            key = KEY if samples.has(KEY) else None
+        else:
+            key = samples.id_column(files.sample_id or (self.id_column if samples.has(self.id_column) else None))
         if table is None or self.id_column is None or key is None:
             lacking = files.data.name if table is None or self.id_column is None else samples.source
             raise InputError(
@@ -183,6 +243,18 @@ class Dataset:
         rows, sample_rows, notes = match_ids(distinct_ids(table, self.id_column), table.source, samples, key)
         self.notes += notes
         return rows, sample_rows
+
+
+def _require_options_apply(files: Files, kind: str) -> None:
+    arrays = kind in ENDINGS.values()
+    if arrays and (files.drop or files.id):
+        raise InputError("an array has no column names, so --drop and --id do not apply")
+    if not arrays and (files.array or files.scheduler or files.memory_limit != MEMORY_LIMIT):
+        raise InputError("--array, --memory-limit and --scheduler apply only to .npy, Zarr and HDF5 files")
+    if kind != "plink" and (files.region or files.sample_list or (files.maf, files.max_missing) != (None, None)):
+        raise InputError("--maf, --max-missing, --region and --sample-list apply only to PLINK files")
+    if kind == "plink" and files.transpose:
+        raise InputError("--transpose does not apply to PLINK files, whose layout is fixed")
 
 
 def _refuse_totals(table: Sheet) -> None:
@@ -205,6 +277,13 @@ def _refuse_totals(table: Sheet) -> None:
     if labelled or (len(sums) > 1 and all(sums)):
         place = table.locate(len(columns[0]) - 1) if table.locate else table.source
         raise InputError(f"{place}: the last row looks like a total or a mean of the others; remove it")
+
+
+def _without_all(names: list[str], patterns: list[str]) -> list[str]:
+    left = _without(names, patterns)
+    if patterns:
+        raise InputError(f"--drop: {unknown('column', patterns[0], names)}")
+    return left
 
 
 def _without(names: list[str], patterns: list[str]) -> list[str]:

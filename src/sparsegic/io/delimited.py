@@ -39,7 +39,7 @@ class _Layout:
 
 def read_delimited(path: Path, as_text: Collection[str | int] = (), decimal: str | None = None) -> Sheet:
     """Columns named or numbered in `as_text` keep their spelling, as identifiers must."""
-    text = _decode(path)
+    text = decode(path)
     try:
         layout = _find_layout(text, path)
         decimal_comma = _has_decimal_comma(layout, path) if decimal is None else decimal == ","
@@ -49,7 +49,12 @@ def read_delimited(path: Path, as_text: Collection[str | int] = (), decimal: str
             lines = (line for line, _ in _rows(text, layout.separator) if line > layout.lines_above)
             return f"{path.name}, line {next(islice(lines, row, None))}"
 
-        if len(layout.names) > _WIDE and not decimal_comma and (wide := _read_wide(text, layout, verbatim)):
+        if (
+            len(layout.names) > _WIDE
+            and layout.separator != " "
+            and not decimal_comma
+            and (wide := _read_wide(text, layout, verbatim))
+        ):
             return Sheet(path.name, layout.names, *wide, locate)
         body = text.split("\n", layout.lines_above)[-1]
         frame = _read_regular(body, layout, verbatim, decimal_comma)
@@ -60,7 +65,7 @@ def read_delimited(path: Path, as_text: Collection[str | int] = (), decimal: str
         raise InputError(f"{path.name} is not a well-formed table: {error}") from None
 
 
-def _decode(path: Path) -> str:
+def decode(path: Path) -> str:
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         with opener(path, "rt", encoding="utf-8-sig") as file:
@@ -73,7 +78,8 @@ def _decode(path: Path) -> str:
 
 def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
     """The rows that are not blank, each with the number of the line on which it ends."""
-    reader = csv.reader(_lines(text), delimiter=separator, skipinitialspace=True)
+    lines = map(str.strip, _lines(text)) if separator == " " else _lines(text)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     return ((reader.line_num, row) for row in reader if any(map(str.strip, row)))
 
 
@@ -89,6 +95,8 @@ def _sample(text: str, separator: str) -> list[tuple[int, list[str]]]:
 def _find_layout(text: str, path: Path) -> _Layout:
     """Take the separator that cuts the most rows alike, the header among them, and find that below any title."""
     samples = {s: _sample(text, s) for s in _SEPARATORS if s == "," or s in text[: 10 * _SAMPLE_CELLS]}
+    if len(samples) == 1 and "," not in text[: 10 * _SAMPLE_CELLS]:  # as PLINK and R's write.table have it
+        samples[" "] = _sample(text, " ")
 
     def even_rows(separator: str) -> int:
         width = usual_width([row for _, row in samples[separator]])

@@ -10,25 +10,21 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from sparsegic.data.storage import is_sparse
 from sparsegic.errors import InputError, require, unknown
+from sparsegic.io.arrays import ENDINGS
 from sparsegic.io.delimited import read_delimited
 from sparsegic.io.header import column_names, find_header
 from sparsegic.io.sheet import Sheet
 
-FORMATS = ("csv", "parquet", "xlsx", "svmlight", "h5ad", "numpy")
-_BY_ENDING = {
-    ".parquet": "parquet",
-    ".pq": "parquet",
-    ".xlsx": "xlsx",
-    ".h5ad": "h5ad",
-    ".npy": "numpy",
-    ".npz": "numpy",
-}
+FORMATS = ("csv", "parquet", "xlsx", "svmlight", "h5ad", "numpy", "zarr", "hdf5", "plink")
+_BY_ENDING = ENDINGS | {".parquet": "parquet", ".pq": "parquet", ".xlsx": "xlsx", ".h5ad": "h5ad", ".bed": "plink"}
 _BY_ENDING |= dict.fromkeys((".svm", ".svmlight", ".libsvm"), "svmlight")
-_MAX_DENSE_VALUES = 250_000_000
 
 
 def format_of(path: Path, stated: str | None = None) -> str:
+    if path.is_dir() and (stated == "zarr" or path.suffix.lower() == ".zarr"):
+        return "zarr"
     if not path.is_file():
         raise OSError(errno.ENOENT, "Not a file" if path.exists() else os.strerror(errno.ENOENT), str(path))
     if stated is not None and stated not in FORMATS:
@@ -91,11 +87,7 @@ def read_anndata(path: Path) -> tuple[Sheet, Sheet]:
 
 
 def _with_first(first: pl.Series, matrix: Any, names: list[str], path: Path) -> Sheet:
-    if hasattr(matrix, "toarray"):
-        if (size := matrix.shape[0] * matrix.shape[1]) > _MAX_DENSE_VALUES:
-            raise InputError(f"{path.name} is sparse and has {size:,} cells; the limit is {_MAX_DENSE_VALUES:,}")
-        matrix = matrix.toarray(order="F")
-    return Sheet(path.name, [first.name, *names], {first.name: first}, np.asarray(matrix))
+    return Sheet(path.name, [first.name, *names], {first.name: first}, matrix.tocsc() if is_sparse(matrix) else matrix)
 
 
 def _read_svmlight(path: Path) -> Sheet:

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from sparsegic._arrays import Bools, Ints
+from sparsegic._memory import require_room
 from sparsegic.errors import InputError
 from sparsegic.io.sheet import Sheet
 
@@ -39,6 +40,7 @@ def distinct_ids(sheet: Sheet, column: str) -> list[str]:
 
 def transposed(sheet: Sheet, id_column: str, columns: Sequence[str]) -> Sheet:
     """From features in rows to features in columns, with the samples' ids first."""
+    require_room(2 * sheet.height * len(columns), f"transposing {sheet.source}", "save it with a row a sample")
     measured = sheet.columns(columns)
     if text := [column.name for column in measured if not column.dtype.is_numeric()]:
         raise InputError(

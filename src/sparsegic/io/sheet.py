@@ -3,12 +3,13 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import polars as pl
 
-from sparsegic._arrays import Array
 from sparsegic.data.cells import parse_cells, trimmed
 from sparsegic.data.encoding import ID_NAME
+from sparsegic.data.storage import is_sparse
 from sparsegic.errors import InputError, unknown
 
 
@@ -19,8 +20,8 @@ class Sheet:
     source: str
     names: list[str]
     series: dict[str, pl.Series] = field(default_factory=dict)
-    block: Array | None = None
-    """The columns that are not among `series`, in order."""
+    block: Any = None
+    """The columns that are not among `series`, in order, as an array or a sparse matrix."""
     locate: Callable[[int], str] | None = None
     """From a row to its place in the file, for messages."""
     decimal_comma: bool = False
@@ -53,11 +54,10 @@ class Sheet:
     def require(self, name: str) -> pl.Series:
         if not self.has(name):
             raise InputError(f"{self.source}: {unknown('column', name, self.names)}")
-        return (
-            self.series[name]
-            if self.block is None or name in self.series
-            else pl.Series(name, self.block[:, self.places[name]])
-        )
+        if name in self.series:
+            return self.series[name]
+        values = self.block[:, [self.places[name]]]
+        return pl.Series(name, (values.toarray() if is_sparse(values) else values)[:, 0])
 
     def text(self, name: str) -> pl.Series:
         column = self.require(name)

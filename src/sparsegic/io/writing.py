@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from sparsegic.data.features import Features
 from sparsegic.io.side_tables import Annotations
 from sparsegic.results.selection import Selection
 
@@ -23,9 +24,12 @@ def _inert(cell: Any) -> Any:
 
 
 def annotated(
-    header: list[str], rows: list[list[Any]], annotations: Annotations | None
+    header: list[str], rows: list[list[Any]], annotations: Annotations | None, features: Features | None = None
 ) -> tuple[list[str], list[list[Any]]]:
-    """With the annotations of each row's first cell appended."""
+    """With the annotations of each row's first cell appended, after its place and alleles if it is a marker."""
+    if features is not None and features.markers is not None:
+        header = header + [name.replace("_", " ") for name in vars(features.markers)]
+        rows = [[*row, *features.markers.describe(features.index(row[0])).values()] for row in rows]
     if annotations is None:
         return header, rows
     return header + annotations.header, [row + annotations.of(row[0]) for row in rows]

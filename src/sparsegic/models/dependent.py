@@ -11,7 +11,7 @@ from sparsegic.data.prepare import Prepared
 from sparsegic.data.vectors import as_numbers, cluster_labels
 from sparsegic.dependence import Clusters, Correlation, Form, Kinship, Serial
 from sparsegic.dependence.detection import FIRES, in_order, looks_related, looks_serial, serial_statistic
-from sparsegic.dependence.related import require_kinship_fits
+from sparsegic.dependence.factored import estimate_kinship
 from sparsegic.errors import InputError, unknown
 from sparsegic.models.settings import Settings
 from sparsegic.models.structures import select_structure
@@ -114,10 +114,8 @@ def named_form(prepared: Prepared, dependence: Any) -> Form | None:
     return Kinship(as_numbers(values, "dependence")[np.ix_(used, used)])
 
 
-def _kinship_of(prepared: Prepared) -> Kinship:
-    problem = prepared.problem
-    require_kinship_fits(problem.columns.n_rows)
-    return Kinship(problem.columns.row_gram(problem.groups.columns), "kinship estimated from X")
+def _kinship_of(prepared: Prepared) -> Form:
+    return estimate_kinship(prepared.problem.columns, prepared.problem.groups.columns)
 
 
 def _suspected_form(prepared: Prepared, selected: Ints, *residuals: Floats) -> Form | None:

@@ -8,7 +8,6 @@ import numpy as np
 from sparsegic._arrays import Floats, Ints, starts_of
 from sparsegic._factored import Factors, svd
 from sparsegic.data.prepare import Prepared
-from sparsegic.data.schema import Schema
 from sparsegic.errors import InputError
 from sparsegic.models.norms import NO_COLUMNS
 from sparsegic.models.structures import applicable, matrix_rows
@@ -90,10 +89,10 @@ def _by_norm(prepared: Prepared, norm: Norm, tolerance: float) -> Solver:
     return Solver(path.lambda_max, follow)
 
 
-def assemble_path(schema: Schema, lambdas: Floats, points: list[Point]) -> Path:
+def assemble_path(prepared: Prepared, lambdas: Floats, points: list[Point]) -> Path:
     from scipy.sparse import csr_array
 
-    features, q = schema.features, len(points[0].intercept)
+    features, q = prepared.schema.features, len(points[0].intercept)
     owns = [point.columns < features.count for point in points]
     coefs = None
     if not features.sampled:
@@ -112,7 +111,8 @@ def assemble_path(schema: Schema, lambdas: Floats, points: list[Point]) -> Path:
         coefs=coefs,
         intercepts=intercepts if q > 1 else intercepts[:, 0],
         gaps=np.array([point.gap for point in points]),
-        family=schema.response.family.name,
+        passes=prepared.passes,
+        family=prepared.schema.response.family.name,
         shape=(*features.shape, q) if q > 1 else features.shape,
         covariate_coefs=covariate_coefs if q > 1 else covariate_coefs[..., 0],
         factors=[point.factors for point in points if point.factors is not None] or None,

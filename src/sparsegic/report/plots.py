@@ -79,6 +79,8 @@ def path(result: "Path", names: list[str] | None = None, marked: Any = None, hid
 
 def scores(result: "Screening", positions: Any = None, chromosomes: Any = None, marked: Any = None) -> Any:
     figure, (axes,) = _figure()
+    if positions is None and (markers := result.features.markers) is not None:
+        positions, chromosomes = markers.position, markers.chromosome
     sizes = np.linalg.norm(result.scores.reshape(len(result.scores), -1), axis=1)[: result.features.width]
     x = np.arange(len(sizes), dtype=float) if positions is None else np.array(positions, dtype=float)
     if len(x) != len(sizes) or (chromosomes is not None and len(chromosomes) != len(sizes)):

@@ -17,6 +17,8 @@ class Path:
     intercepts: Floats
     gaps: Floats
     """Duality gaps: each bounds how far the objective is above its minimum."""
+    passes: float
+    """How many times the size of X was read."""
     family: str
     shape: tuple[int, ...]
     covariate_coefs: Floats

@@ -24,6 +24,8 @@ class Screening:
     """The labels of the groups that passed, best first."""
     features: Features
     notes: list[str]
+    passes: float
+    """How many times the size of X was read."""
 
     @property
     def names(self) -> list[str]:
@@ -52,6 +54,8 @@ class Screening:
             "scores": scores,
             "groups": self.groups,
             "method": self.method,
+            "markers": self.features.describe(self.support),
+            "passes": self.passes,
             "notes": self.notes,
         }
 

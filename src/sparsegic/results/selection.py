@@ -40,6 +40,8 @@ class Selection:
     """With structure="auto": each structure's best criterion, on one scale."""
     dependence: str = "none"
     """The dependence between rows that was corrected for: "none", "time", "clusters" or "kinship"."""
+    passes: float | None = None
+    """How many times the size of X was read. Passes of the low-rank structures are not counted."""
     averager: Callable[[], Candidate] | None = None
     residuals: Floats | None = None
     """Handed from a search to the tests for dependence, where that saves reading X. Users' results do not keep them."""
@@ -63,6 +65,11 @@ class Selection:
     @property
     def names(self) -> list[str]:
         return self.schema.names_of(self.support)
+
+    @property
+    def markers(self) -> list[dict[str, Any]]:
+        """For genotypes: each selected marker's id, chromosome, position and alleles."""
+        return self.schema.features.describe(self.support)
 
     @property
     def units(self) -> list[Unit]:

@@ -1,7 +1,7 @@
 """The model file: one JSON object. docs/formats.md describes it.
 
-Fields are written under the names of the records' own fields. To rename one or change its meaning, raise VERSION and
-migrate older files in `load`; the files in tests/results/saved must always open.
+Fields are written under the names of the records' own fields. A field that an older file lacks takes its default.
+For any change, raise VERSION; the files in tests/results/saved must always open.
 """
 
 import hashlib
@@ -21,6 +21,7 @@ from sparsegic.criteria import AIC, BIC, EBIC, GIC, HBIC, Calibrated, Dimensions
 from sparsegic.criteria.composite import EntryPricing, RowRankPricing
 from sparsegic.data.encoding import Encoding
 from sparsegic.data.features import Features
+from sparsegic.data.genotypes import Markers
 from sparsegic.data.response import Response
 from sparsegic.data.schema import Schema
 from sparsegic.errors import InputError
@@ -28,8 +29,9 @@ from sparsegic.losses import FAMILIES, Family
 from sparsegic.results.records import Candidate, NearMiss, Substitute, Unit
 from sparsegic.results.selection import Selection
 
-FORMAT, VERSION = "sparsegic model", 1
+FORMAT, VERSION = "sparsegic model", 2
 _CRITERIA = {rule.name: rule for rule in (Calibrated, GIC, Theory, AIC, BIC, EBIC, HBIC, RICc)}
+_PLAIN_FIELDS = ("structure", "search", "findings", "structures", "dependence", "passes")
 _PRICINGS = {"units": Pricing, "entries": EntryPricing, "rows and rank": RowRankPricing}
 
 
@@ -54,7 +56,7 @@ def save(fit: Selection, path: str | PathLike[str]) -> None:
             },
             "pricing": next(name for name, kind in _PRICINGS.items() if type(fit.pricing) is kind),
             "own_family": type(response.family) is not type(FAMILIES.get(response.family.name)),
-            **{name: getattr(fit, name) for name in ("structure", "search", "findings", "structures", "dependence")},
+            **{name: getattr(fit, name) for name in _PLAIN_FIELDS},
         }
     )
     header = {"format": FORMAT, "version": VERSION, "written_by": __version__, "sha256": _digest(body)}
@@ -74,7 +76,7 @@ def load(path: str | PathLike[str], family: Family | None = None) -> Selection:
         raise InputError(
             f"{name} has format version {version}, and this sparsegic reads up to {VERSION}; upgrade sparsegic"
         )
-    if version != VERSION or document.get("sha256") != _digest(document.get("result")):
+    if version not in range(1, VERSION + 1) or document.get("sha256") != _digest(document.get("result")):
         raise InputError(f"{name} is damaged: its contents do not match its version and checksum")
     if family is None and document["result"].get("own_family"):
         raise InputError(f"{name} was fitted with a family of your own; pass that to load")
@@ -100,7 +102,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return _plain(value.tolist())
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [item if type(item) is str else _plain(item) for item in value]
     if isinstance(value, float) and not math.isfinite(value):
         return str(value)  # JSON has no infinity
     return value if value is None or isinstance(value, str | int | float) else str(value)
@@ -129,7 +131,7 @@ def _selection(body: dict[str, Any], family: Family | None) -> Selection:
             _CRITERIA[criterion["name"]](**settings), Dimensions(**dims), criterion["max_size"]
         ),
         averager=lambda: averaged,
-        **{name: body[name] for name in ("structure", "search", "findings", "structures", "dependence")},
+        **{name: body[name] for name in _PLAIN_FIELDS if name in body},
     )
 
 
@@ -144,6 +146,10 @@ def _features(record: dict[str, Any]) -> Features:
         "baselines": {int(j): level for j, level in encoding["baselines"].items()},
         "means": None if encoding["means"] is None else np.array(encoding["means"], float),
     }
+    if markers := record.get("markers"):
+        record["markers"] = Markers(
+            **{k: np.array(v, np.int64 if k == "position" else object) for k, v in markers.items()}
+        )
     record |= {"shape": tuple(record["shape"]), "encoding": Encoding(**encoding)}
     return Features(**record)
 

@@ -65,6 +65,9 @@ def tables(fit: "Selection") -> Iterator[tuple[list[str], list[list[str]], str]]
         size = "size of coefficients" if several or fit.structure == "rows" else "coefficient"
         noun = "term" if fit.structure == "low-rank" else _noun(fit)
         yield [noun, "column", size, "rise if dropped", "price factor", "substitutes (rise if swapped)"], rows, "<<>>><"
+    if fit.schema.features.markers is not None and fit.markers:
+        header = [name.replace("_", " ") for name in fit.markers[0]]
+        yield header, [list(map(str, marker.values())) for marker in fit.markers], "<<><<"
     if fit.near_misses:
         misses = fit.near_misses[: 3 if fit.units else None]
         rows = [[miss.name, number(miss.gain, 3), number(miss.price, 3)] for miss in misses]
@@ -118,7 +121,8 @@ def as_dict(fit: "Selection") -> dict[str, Any]:
         {
             "selected": list(dict.fromkeys(fit.schema.names_of(fit.model.support))),
             "groups": [unit.name for unit in fit.units] if fit.schema.grouped else None,
-            "kept": list(dict.fromkeys(fit.schema.names_of(fit.schema.kept))),
+            "markers": fit.schema.features.describe(fit.model.support),
+            "kept": list(dict.fromkeys(fit.schema.names_of(fit.model.columns[fit.model.n_selected :]))),
             "family": fit.family,
             "classes": None if fit.classes is None else fit.classes.tolist(),
             "coefficients": fit.coefficients,
@@ -137,6 +141,7 @@ def as_dict(fit: "Selection") -> dict[str, Any]:
             "dispersion": fit.dispersion,
             "n": fit.n,
             "n_candidates": fit.n_candidates,
+            "passes": fit.passes,
             "units": units,
             "near_misses": [asdict(miss) for miss in fit.near_misses],
             "notes": fit.notes,

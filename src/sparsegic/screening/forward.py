@@ -41,7 +41,7 @@ class Growth:
         self._absorb(problem.fixed[1:] * self.root)
 
     def cross(self, vectors: Floats) -> Floats:
-        return self.problem.columns.cross_all(self.problem.groups.columns, vectors * self.root)
+        return self.problem.columns.cross(self.problem.groups.columns, vectors * self.root)
 
     def adjusted(self, block: Floats) -> Floats:
         """Gathered columns, as vectors orthogonal to the model."""

@@ -8,11 +8,15 @@ from functools import cached_property
 import numpy as np
 
 from sparsegic._arrays import Floats
+from sparsegic._linalg import eigh
+from sparsegic._memory import MAX_DENSE_BYTES, require_room
 from sparsegic.screening.ranking import Ranking, Request
 from sparsegic.solvers import Problem
 
 _TOLERANCE = 5e-6  # before the last correction, which gains about another digit
 _RANK_CUTOFF = 1e-13
+_MAX_PASSES = 300
+_COPIES = 5  # of the Gram matrix, that decomposing it takes
 _ROWS_PER_PASS = 25  # forming XXᵀ costs about as much as one pass for each of this many rows
 
 
@@ -34,8 +38,7 @@ def preconditioned_sis(request: Request) -> Ranking:
         leverage = np.sum(vectors**2, axis=1)
     else:
         whitener = vectors * rows.root[:, None] / np.sqrt(values)
-        parts = request.problem.columns.each_piece(lambda block: np.sum((block @ whitener) ** 2, axis=1), columns)
-        leverage = np.concatenate(parts)
+        leverage = request.problem.columns.each_piece(lambda block: np.sum((block @ whitener) ** 2, axis=1), columns)
     return request.rank(rows.scores(0.0) / np.sqrt(np.where(leverage > 1e-12, leverage, np.inf)))
 
 
@@ -46,13 +49,14 @@ class RowSpace:
         self.fixed = problem.fixed * self.root / np.sqrt(problem.n)
         self.target = self.project(problem.null.residual / self.root)
         self.tall = len(self.columns) < len(self.root)
+        self.order = min(len(self.columns), len(self.root))
 
     def project(self, vectors: Floats) -> Floats:
         """Remove what the fixed columns explain."""
         return vectors - vectors @ self.fixed.T @ self.fixed
 
     def cross(self, vectors: Floats) -> Floats:
-        return self.problem.columns.cross_all(self.columns, vectors * self.root)
+        return self.problem.columns.cross(self.columns, vectors * self.root)
 
     def multiply(self, vectors: Floats) -> Floats:
         """`vectors @ XXᵀ`, in one pass."""
@@ -61,13 +65,15 @@ class RowSpace:
     @cached_property
     def spectrum(self) -> tuple[Floats, Floats]:
         """The non-zero eigenvalues and their vectors, of XᵀX for tall data and otherwise of XXᵀ."""
+        advice = "use method='holp' on wide data, or 'sis', which need none"
+        require_room(_COPIES * self.order**2, f"decomposing a Gram matrix of {self.order:,} × {self.order:,}", advice)
         if self.tall:
             overlap = self.cross(self.fixed)
             gram = self.problem.columns.column_gram(self.columns) * self.problem.n - overlap.T @ overlap
         else:
             gram = self.problem.columns.row_gram(self.columns) * self.root * self.root[:, None]
             gram = self.project(self.project(gram).T)
-        values, vectors = np.linalg.eigh(gram)
+        values, vectors = eigh(gram)
         kept = values > _RANK_CUTOFF * values.max(initial=self.problem.n)
         return values[kept], vectors[:, kept]
 
@@ -76,16 +82,14 @@ class RowSpace:
 
     def apply(self, target: Floats, ridge: float, iterate: bool = False) -> Floats:
         """Xᵀ(XXᵀ + rI)⁺ times each row of `target`, which must be orthogonal to the fixed columns."""
-        n = len(self.root)
-        if (
-            iterate
-            and len(self.columns) >= 4 * n
-            and (dual := _iterate(self, target, ridge, n // _ROWS_PER_PASS)) is not None
-        ):
-            return self.cross(self.project(dual))
+        n, too_large = len(self.root), 8 * _COPIES * self.order**2 > MAX_DENSE_BYTES
+        if iterate and (len(self.columns) >= 4 * n or too_large) and (len(target) == 1 or too_large):
+            duals = [_iterate(self, row[None], ridge, min(n // _ROWS_PER_PASS, _MAX_PASSES)) for row in target]
+            if len(solved := [dual for dual in duals if dual is not None]) == len(target):
+                return self.cross(self.project(np.vstack(solved)))
         values, vectors = self.spectrum
-        solved = (self.cross(target) if self.tall else target) @ vectors / (values + ridge) @ vectors.T
-        return solved if self.tall else self.cross(self.project(solved))
+        dual = (self.cross(target) if self.tall else target) @ vectors / (values + ridge) @ vectors.T
+        return dual if self.tall else self.cross(self.project(dual))
 
     def likeliest_ridge(self) -> float:
         """The ratio of noise to coefficient variance that maximizes the likelihood under normal coefficients."""
@@ -107,7 +111,7 @@ def _iterate(rows: RowSpace, target: Floats, ridge: float, max_passes: int) -> F
 
     Unlike conjugate gradients, this also converges when repeated rows make the system inconsistent.
     """
-    if max_passes < 6 or len(target) > 1 or not target.any():
+    if max_passes < 6 or not target.any():
         return None
     basis, images = target / np.linalg.norm(target), np.zeros((0, target.shape[1]))
     mix, change = np.zeros(0), np.inf

@@ -11,7 +11,7 @@ def sis(request: Request) -> Ranking:
     problem = request.problem
     residual = problem.null.residual
     vectors = np.vstack([residual, problem.weigh(problem.fixed[1:])])
-    scores, overlap = np.split(problem.columns.cross_all(problem.groups.columns, vectors) / problem.n, [len(residual)])
+    scores, overlap = np.split(problem.columns.cross(problem.groups.columns, vectors) / problem.n, [len(residual)])
     if len(overlap) == 0:
         return request.rank(scores)
     variance = 1 - np.einsum("ij,ij->j", overlap, overlap)

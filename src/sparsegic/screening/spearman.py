@@ -12,12 +12,12 @@ from sparsegic.screening.ranking import Ranking, Request
 def spearman(request: Request) -> Ranking:
     """Tied values share their mean rank. Kept columns are ranked too, and partialled out."""
     problem = request.problem
-    weights, root = problem.loss.weights, np.sqrt(problem.loss.weights / problem.n)
+    shares = problem.loss.weights / problem.n
     if problem.loss.offset.any():
         raise InputError("Spearman screening has no linear predictor, so it cannot take an offset")
 
     def ranked(block: Floats) -> Floats:
-        return _centred_ranks(block, block.argsort(axis=1), weights / problem.n) * root
+        return _centred_ranks(block, block.argsort(axis=1), shares) * np.sqrt(shares)
 
     kept = ranked(problem.kept_block)
     basis = orthonormalizer(kept @ kept.T) @ kept
@@ -29,8 +29,8 @@ def spearman(request: Request) -> Ranking:
         return ranks / np.sqrt(np.where(squares > COLLINEAR, squares, np.inf))[:, None]
 
     target = direction(problem.loss.y)
-    parts = problem.columns.each_piece(lambda block: target @ direction(block).T, problem.groups.columns)
-    return request.rank(np.hstack([target[:, :0], *parts]), comparable=True)
+    scores = problem.columns.each_piece(lambda block: target @ direction(block).T, problem.groups.columns)
+    return request.rank(scores, comparable=True)
 
 
 @kernel

@@ -86,13 +86,13 @@ def signal_remains(board: Scoreboard, scores: Scores | None) -> bool:
     probes = residual * np.random.default_rng(0).choice([-1.0, 1.0], (_PROBES, len(residual)))
     probes -= probes @ basis.T @ basis
     probes *= np.linalg.norm(residual) / np.maximum(np.linalg.norm(probes, axis=1, keepdims=True), 1e-300)
-    vectors = problem.columns.centred(np.vstack([residual, probes]) * root)
+    products_of = problem.columns.products_with(np.vstack([residual, probes]) * root)
     columns = problem.groups.columns
 
     def products(block: slice) -> Floats:
-        scores = problem.columns.cross(columns[block], vectors)
+        scores = products_of(columns[block])
         return scores @ scores.T
 
-    gram = np.sum(problem.columns.each_block(products, len(columns)), axis=0)
+    gram = np.sum(problem.columns.design.each_block(products, len(columns), depth=_PROBES), axis=0)
     mean, variance = gram.diagonal()[1:].mean(), 2 * np.mean(gram[1:, 1:][np.triu_indices(_PROBES, 1)] ** 2)
     return bool(variance > 0 and chdtrc(2 * mean**2 / variance, 2 * mean * gram[0, 0] / variance) < 1e-4)

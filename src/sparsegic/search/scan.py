@@ -73,13 +73,14 @@ class Scanner:
         prices = np.array([pricing.price(size, 0, 0) for size in pool.sizes[np.r_[fit.slots, probes]].tolist()])
         del space, ahead
         vectors *= root / np.sqrt(problem.n)
-        vectors = problem.columns.centred(vectors)
+        products_of, depth = problem.columns.products_with(vectors), len(vectors) + len(mixing)
+        del vectors
         correlations, offsets = self._correlations
         effects = np.ascontiguousarray(effects.T)
 
         def score(units: slice) -> Floats:
             starts = self._starts[units.start : units.stop + 1]
-            products = problem.columns.cross(self._columns[starts[0] : starts[-1]], vectors).T @ mixing.T
+            products = products_of(self._columns[starts[0] : starts[-1]]).T @ mixing.T
             own = correlations[offsets[units.start] : offsets[units.stop]]
             scores = np.empty((4, len(starts) - 1))
             _score(products, starts - starts[0], own, rank, effects, signs, signs * prices, scores)
@@ -88,7 +89,7 @@ class Scanner:
         width = len(self._columns) / max(len(self._units), 1)
         scores = np.zeros((4, len(self._groups)))
         if len(self._units):
-            scores[:, self._units] = np.hstack(problem.columns.each_block(score, len(self._units), width))
+            scores[:, self._units] = np.hstack(problem.columns.design.each_block(score, len(self._units), width, depth))
         return Scores(scores[0], scores[1], scores[2], scores[3].astype(np.int64))
 
 

@@ -82,7 +82,7 @@ class GroupLassoPath:
     def _dual_norms(self, duals: list[Floats]) -> Floats:
         """For each dual point and unit, the λ below which the unit would enter. One pass."""
         problem = self.pool.problem
-        products = problem.columns.cross_all(problem.groups.columns, np.vstack(duals))
+        products = problem.columns.cross(problem.groups.columns, np.vstack(duals))
         products = products.reshape(len(duals), len(duals[0]), -1 if products.size else 0)
         return run_norms(products, problem.groups.starts) / (problem.n * self.weights)
 

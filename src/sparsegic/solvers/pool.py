@@ -4,6 +4,7 @@ import numpy as np
 
 from sparsegic._arrays import Floats, Ints, positions_in, runs_by_size, starts_of
 from sparsegic._linalg import COLLINEAR, inner_products, submatrix
+from sparsegic._memory import require_room
 from sparsegic.losses import Local
 from sparsegic.solvers.problem import Problem
 
@@ -41,6 +42,10 @@ class Pool:
         problem = self.problem
         columns = problem.groups.columns_of(units)
         starts = starts_of(problem.groups.sizes[units])
+        width = len(self.block) + len(columns)
+        require_room(
+            width * (problem.columns.n_rows + width), f"fitting {width:,} columns at once", "use fewer rows or columns"
+        )
         block = problem.columns.gather(columns)
         loadings = problem.loadings(block)
         for rows in range(0, len(block), 16):  # in pieces, to need no second block
@@ -90,7 +95,8 @@ class Pool:
             gram = np.empty((len(self.block),) * 2)
             gram[:known, :known] = self._gram
             new = self.problem.weigh(self.block[known:])
-            gram[known:] = inner_products(new, self.block if known or self.problem.loss.weighted else new)
+            others = self.block if known or self.problem.loss.weighted else new
+            gram[known:] = self.problem.columns.design.inner_products(new, others)
             gram[:known, known:] = gram[known:, :known].T
             self._gram = gram
         return self._gram
