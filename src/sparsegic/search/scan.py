@@ -35,14 +35,15 @@ class Scanner:
         self._groups = groups = pool.problem.groups
         self.wide = groups.sizes > max(pool.problem.columns.n_rows, 64)
         """Groups too wide for their correlation matrix to be worth forming. Gather these instead."""
-        self._units = np.flatnonzero(~self.wide)
-        self._columns = groups.columns_of(self._units) if self.wide.any() else groups.columns
-        self._starts = starts_of(groups.sizes[self._units])
+        self._any_wide, self._columns, self._starts = bool(self.wide.any()), groups.columns, groups.starts
+        if self._any_wide:
+            self._units = np.flatnonzero(~self.wide)
+            self._columns, self._starts = groups.columns_of(self._units), starts_of(groups.sizes[self._units])
 
     @cached_property
     def _correlations(self) -> tuple[Floats, Ints]:
-        if len(self._columns) == len(self._units):
-            return np.ones(len(self._units)), self._starts
+        if len(self._columns) == len(self._starts) - 1:
+            return np.ones(len(self._columns)), self._starts
         packed = self.pool.problem.columns.group_correlations(self._columns, self._starts)
         return packed, starts_of(np.diff(self._starts) ** 2)
 
@@ -78,18 +79,18 @@ class Scanner:
         correlations, offsets = self._correlations
         effects = np.ascontiguousarray(effects.T)
 
-        def score(units: slice) -> Floats:
+        scores = np.zeros((4, len(self._groups)))
+
+        def score(units: slice) -> None:
             starts = self._starts[units.start : units.stop + 1]
             products = products_of(self._columns[starts[0] : starts[-1]]).T @ mixing.T
             own = correlations[offsets[units.start] : offsets[units.stop]]
-            scores = np.empty((4, len(starts) - 1))
-            _score(products, starts - starts[0], own, rank, effects, signs, signs * prices, scores)
-            return scores
+            part = np.empty((4, len(starts) - 1))
+            _score(products, starts - starts[0], own, rank, effects, signs, signs * prices, part)
+            scores[:, self._units[units] if self._any_wide else units] = part
 
-        width = len(self._columns) / max(len(self._units), 1)
-        scores = np.zeros((4, len(self._groups)))
-        if len(self._units):
-            scores[:, self._units] = np.hstack(problem.columns.design.each_block(score, len(self._units), width, depth))
+        if count := len(self._starts) - 1:
+            problem.columns.design.each_block(score, count, len(self._columns) / count, depth)
         return Scores(scores[0], scores[1], scores[2], scores[3].astype(np.int64))
 
 

@@ -152,6 +152,7 @@ class StepwiseSearch:
         """One pass over X. Return whether it left out units that would pay their price."""
         pool, fit, pricing = self.pool, self.board.best, self.board.pricing
         pricing = pricing if pricing.max_units else neutral_pricing(pricing)
+        self.scores = None  # or two sets would be held at once
         self.scores = scores = self.scanner.scan(fit, pricing, *self._probes())
         prices = np.array([np.inf, *(pricing.price(size, 0, 0) for size in range(1, scores.ranks.max() + 1))])
         prices = np.where(pool.seen, np.inf, prices[scores.ranks])
