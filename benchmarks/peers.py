@@ -5,6 +5,7 @@ import math
 import subprocess
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -30,11 +31,45 @@ def abess_select(case, wide=False, **options):
     if wide:
         options["support_size"] = range(int(min(n / math.log(n), 40) / (1 if case.groups is None else 4)) + 1)
     kind = {
-        "gaussian": linear.LinearRegression,
         "binomial": linear.LogisticRegression,
         "poisson": linear.PoissonRegression,
-    }
-    return np.flatnonzero(kind[case.family](group=case.groups, **options).fit(case.X, case.y).coef_)
+        "negative-binomial": linear.PoissonRegression,
+        "gamma": linear.GammaRegression,
+        "multinomial": linear.MultinomialRegression,
+        "cox": linear.CoxPHSurvivalAnalysis,
+    }.get(case.family, linear.LinearRegression)
+    coef = kind(group=case.groups, **options).fit(case.X, case.y).coef_
+    return np.flatnonzero(coef.reshape(len(coef), -1).any(axis=1))
+
+
+def skglm_select(case):
+    """The columns on skglm's MCP path with the least EBIC, for the losses that it has."""
+    from skglm import datafits, penalties, solvers
+
+    X, y, (n, p) = np.asfortranarray(case.X), np.asfortranarray(case.y, float), case.X.shape
+    robust = case.family in ("huber", "quantile")
+    if robust:
+        loss = datafits.Huber(
+            1.345 * np.median(abs(y - np.median(y))) / 0.6745 * (1 if case.family == "huber" else 0.5)
+        )
+    else:
+        loss = {"cox": datafits.Cox(use_efron=True), "gamma": datafits.Gamma()}.get(case.family, datafits.Poisson())
+    intercept = case.family != "cox"
+    solver = (solvers.AndersonCD if robust else solvers.ProxNewton)(fit_intercept=intercept, tol=1e-4)
+    loss.initialize(X, y)
+    coef, eta, best = np.zeros(p + intercept), np.zeros(n), (np.inf, np.zeros(0, int))
+    solve = partial(solver.solve, X, y, loss)
+    coef = solve(penalties.L1(1e9), coef, eta)[0]
+    gradient = np.clip(y - eta, -loss.delta, loss.delta) / n if robust else loss.raw_grad(y, eta)
+    for lam in abs(gradient @ X).max() * np.geomspace(1, 0.03, 40):
+        coef = solve(penalties.MCPenalty(lam, 3.0 if robust else 8.0), coef, eta)[0]
+        if len(support := np.flatnonzero(coef[:p])) > n / math.log(n):
+            break
+        misfit = loss.value(y, coef[:p], eta)
+        misfit = math.log(misfit) if robust else 2 * misfit
+        ebic = n * misfit + len(support) * math.log(n) + 2 * math.log(math.comb(p, len(support)))
+        best = min(best, (ebic, support), key=lambda pair: pair[0])
+    return best[1]
 
 
 class Adelie:

@@ -50,7 +50,7 @@ SPEED = {
 def suite(own: dict, folder: Path | None, workloads: bool = False) -> dict[str, Callable[[int], Case]]:
     """Makers of problems by name: our own, or those of a folder with `scenarios.py` and `workloads.py`."""
     if folder is None:
-        return {name: partial(_own_case, settings) for name, settings in own.items()}
+        return {name: partial(own_case, settings) for name, settings in own.items()}
     scenarios = _import(folder / "scenarios.py")
     grid = _import(folder / "workloads.py").WORKLOADS if workloads else scenarios.GRID
 
@@ -61,7 +61,7 @@ def suite(own: dict, folder: Path | None, workloads: bool = False) -> dict[str, 
     return {name: partial(make, name) for name in grid}
 
 
-def _own_case(settings, seed):
+def own_case(settings, seed):
     problem = sg.simulate(**settings, seed=seed)
     return Case(problem.X, problem.y, problem.family, problem.groups, problem.errors)
 

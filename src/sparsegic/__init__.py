@@ -14,9 +14,11 @@ if TYPE_CHECKING:
     from sparsegic.api.evidence import cross_validate as cross_validate
     from sparsegic.api.evidence import split_inference as split_inference
     from sparsegic.api.evidence import stability as stability
+    from sparsegic.api.graph import select_graph as select_graph
     from sparsegic.api.path import path as path
     from sparsegic.api.screen import screen as screen
     from sparsegic.api.select import select as select
+    from sparsegic.criteria import CV as CV
     from sparsegic.criteria import EBIC as EBIC
     from sparsegic.criteria import GIC as GIC
     from sparsegic.criteria import Theory as Theory
@@ -29,20 +31,32 @@ if TYPE_CHECKING:
     from sparsegic.estimators import Screener as Screener
     from sparsegic.io.arrays import on_disk as on_disk
     from sparsegic.io.plink import read_plink as read_plink
+    from sparsegic.io.side_tables import read_gmt as read_gmt
     from sparsegic.losses import Family as Family
+    from sparsegic.losses import Huber as Huber
+    from sparsegic.losses import NegativeBinomial as NegativeBinomial
+    from sparsegic.losses import Quantile as Quantile
+    from sparsegic.results.graph import Graph as Graph
     from sparsegic.results.path import Path as Path
     from sparsegic.results.screening import Screening as Screening
     from sparsegic.results.selection import Selection as Selection
     from sparsegic.results.storage import load as load
     from sparsegic.simulation import simulate as simulate
+    from sparsegic.solvers.penalties import MCP as MCP
+    from sparsegic.solvers.penalties import SCAD as SCAD
+    from sparsegic.solvers.penalties import AdaptiveLasso as AdaptiveLasso
+    from sparsegic.solvers.penalties import ElasticNet as ElasticNet
     from sparsegic.structures.norms import Component as Component
     from sparsegic.structures.norms import Norm as Norm
 
 _HOMES = {
+    "api.graph": ["select_graph"],
+    "io.side_tables": ["read_gmt"],
+    "results.graph": ["Graph"],
     "api.path": ["path"],
     "api.screen": ["screen"],
     "api.select": ["select"],
-    "criteria": ["EBIC", "GIC", "Theory"],
+    "criteria": ["CV", "EBIC", "GIC", "Theory"],
     "data.entries": ["Entries"],
     "data.lags": ["lags"],
     "dependence": ["Kinship"],
@@ -50,7 +64,8 @@ _HOMES = {
     "results.storage": ["load"],
     "io.arrays": ["on_disk"],
     "io.plink": ["read_plink"],
-    "losses": ["Family"],
+    "losses": ["Family", "Huber", "NegativeBinomial", "Quantile"],
+    "solvers.penalties": ["AdaptiveLasso", "ElasticNet", "MCP", "SCAD"],
     "structures.norms": ["Component", "Norm"],
     "errors": ["InputError"],
     "estimators": ["GICClassifier", "GICRegressor", "Screener"],

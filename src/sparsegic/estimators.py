@@ -14,16 +14,24 @@ from sparsegic.api.select import select
 from sparsegic.criteria import CriterionLike
 from sparsegic.data.encoding import Table
 from sparsegic.data.entries import Entries
+from sparsegic.data.response import as_columns, as_probabilities
 from sparsegic.data.storage import is_anndata, is_sparse, is_stored
+from sparsegic.data.vectors import row_weights
 from sparsegic.design.device import to_host
 from sparsegic.errors import InputError
-from sparsegic.losses import Family
+from sparsegic.losses import Cox, Likelihood, as_family
+from sparsegic.resampling.scores import concordance
+from sparsegic.solvers.penalties import Lasso
 from sparsegic.structures.norms import Norm
 
 
 def _is_own_kind(X: Any) -> bool:
     """Whether scikit-learn's checks would refuse X, or read all of it into memory."""
     return isinstance(X, Entries | Table) or is_anndata(X) or (is_stored(X) and not isinstance(X, np.memmap))
+
+
+def _plain_response(y: Any) -> Any:
+    return as_columns(y) if getattr(getattr(y, "dtype", None), "names", None) else y
 
 
 class _ColumnSelector(SelectorMixin, BaseEstimator):
@@ -76,7 +84,7 @@ class _GICModel(_ColumnSelector):
 
 
 class GICRegressor(RegressorMixin, _GICModel):
-    """A Gaussian or Poisson regression on the variables or groups that `select` chooses, and a selector of them.
+    """A regression of any family on the variables or groups that `select` chooses, and a selector of them.
 
     The parameters are those of `select`. After `fit`: `coef_`, `intercept_`, `support_`, `rank_`, `criterion_`,
     and the whole selection in `result_`.
@@ -84,7 +92,7 @@ class GICRegressor(RegressorMixin, _GICModel):
 
     def __init__(
         self,
-        family: str | Family = "gaussian",
+        family: str | Likelihood = "gaussian",
         *,
         structure: str | Norm = "auto",
         groups: Any = None,
@@ -96,16 +104,13 @@ class GICRegressor(RegressorMixin, _GICModel):
         n_candidates: int | None = None,
         search: str = "auto",
         screen: Any = "auto",
+        penalty: str | Lasso = "lasso",
     ) -> None:
         self.family = family
         self.structure, self.groups, self.keep = structure, groups, keep
-        self.error_rate, self.criterion, self.max_size, self.n_candidates = (
-            error_rate,
-            criterion,
-            max_size,
-            n_candidates,
-        )
-        self.search, self.screen, self.dependence = search, screen, dependence
+        self.error_rate, self.criterion = error_rate, criterion
+        self.max_size, self.n_candidates = max_size, n_candidates
+        self.search, self.screen, self.dependence, self.penalty = search, screen, dependence, penalty
 
     def fit(
         self,
@@ -115,9 +120,11 @@ class GICRegressor(RegressorMixin, _GICModel):
         frequency: Any = None,
         offset: Any = None,
         covariates: Any = None,
+        strata: Any = None,
     ) -> Self:
-        X, y = self._validated(X, y, y_numeric=True, multi_output=True)
-        self._select(X, y, sample_weight=sample_weight, frequency=frequency, offset=offset, covariates=covariates)
+        X, y = self._validated(X, _plain_response(y), y_numeric=True, multi_output=True)
+        rows = {"sample_weight": sample_weight, "frequency": frequency, "offset": offset, "strata": strata}
+        self._select(X, y, covariates=covariates, **rows)
         self.coef_, self.intercept_ = self.result_.coef, self.result_.intercept
         if np.ndim(self.intercept_):  # scikit-learn's linear models have a row a response
             self.coef_ = self.coef_.T
@@ -126,15 +133,23 @@ class GICRegressor(RegressorMixin, _GICModel):
     def predict(self, X: Any, offset: Any = None, covariates: Any = None) -> Floats:
         return self._predict(X, covariates, offset, "mean")
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², or for the Cox model the concordance."""
+        if not isinstance(as_family(self.family), Cox):
+            return super().score(X, y, sample_weight)
+        time, event = as_columns(y).astype(float).T
+        weights = row_weights(sample_weight, "sample_weight", len(time))
+        return concordance(np.array([time, event, 0 * time]), self.predict(X), weights)
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = self.family == "gaussian"
-        tags.target_tags.positive_only = self.family == "poisson"
+        tags.target_tags.positive_only = self.family in ("poisson", "negative-binomial", "gamma")
         return tags
 
 
 class GICClassifier(ClassifierMixin, _GICModel):
-    """A two-class logistic regression on the variables or groups that `select` chooses, and a selector of them.
+    """A logistic or multinomial regression on the variables or groups that `select` chooses, and a selector of them.
 
     Parameters and attributes are as in `GICRegressor`, with `classes_`.
     """
@@ -152,15 +167,12 @@ class GICClassifier(ClassifierMixin, _GICModel):
         n_candidates: int | None = None,
         search: str = "auto",
         screen: Any = "auto",
+        penalty: str | Lasso = "lasso",
     ) -> None:
         self.structure, self.groups, self.keep = structure, groups, keep
-        self.error_rate, self.criterion, self.max_size, self.n_candidates = (
-            error_rate,
-            criterion,
-            max_size,
-            n_candidates,
-        )
-        self.search, self.screen, self.dependence = search, screen, dependence
+        self.error_rate, self.criterion = error_rate, criterion
+        self.max_size, self.n_candidates = max_size, n_candidates
+        self.search, self.screen, self.dependence, self.penalty = search, screen, dependence, penalty
 
     def fit(
         self,
@@ -173,19 +185,20 @@ class GICClassifier(ClassifierMixin, _GICModel):
     ) -> Self:
         X, y = self._validated(X, y)
         check_classification_targets(y)
-        if type_of_target(y) != "binary":
-            raise InputError(f"Only binary classification is supported. y has {len(np.unique(y))} classes.")
         self._select(
             X,
             y,
-            family="binomial",
+            family="binomial" if type_of_target(y) == "binary" else "multinomial",
             sample_weight=sample_weight,
             frequency=frequency,
             offset=offset,
             covariates=covariates,
         )
         self.classes_ = self.result_.classes
-        self.coef_, self.intercept_ = self.result_.coef[None], np.array([self.result_.intercept])
+        self.coef_, self.intercept_ = (
+            self.result_.coef.T if np.ndim(self.result_.intercept) else self.result_.coef[None],
+            np.atleast_1d(self.result_.intercept),
+        )
         return self
 
     def decision_function(self, X: Any, offset: Any = None, covariates: Any = None) -> Floats:
@@ -195,13 +208,7 @@ class GICClassifier(ClassifierMixin, _GICModel):
         return self._predict(X, covariates, offset, "response")
 
     def predict_proba(self, X: Any, offset: Any = None, covariates: Any = None) -> Floats:
-        second = self._predict(X, covariates, offset, "mean")
-        return np.column_stack([1 - second, second])
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags
+        return as_probabilities(self._predict(X, covariates, offset, "mean"))
 
 
 class Screener(_ColumnSelector):
@@ -215,7 +222,7 @@ class Screener(_ColumnSelector):
         method: Any = "holp",
         size: int | str | None = None,
         *,
-        family: str | Family | None = None,
+        family: str | Likelihood | None = None,
         groups: Any = None,
         keep: Any = None,
         threshold: float | None = None,
@@ -226,7 +233,7 @@ class Screener(_ColumnSelector):
         self.groups, self.keep, self.threshold, self.dependence = groups, keep, threshold, dependence
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        X, y = self._validated(X, y, multi_output=True)
+        X, y = self._validated(X, _plain_response(y), multi_output=True)
         self.result_ = screen(X, y, sample_weight=sample_weight, **self.get_params(deep=False))
         self.scores_, self.support_ = self.result_.scores, self.result_.support
         self._kept = self.result_.features.locate(self.keep)

@@ -7,10 +7,12 @@ import numpy as np
 
 from sparsegic._arrays import Floats, Ints
 from sparsegic.errors import unknown
+from sparsegic.losses import FAMILIES
 
 DESIGNS = ("chain", "equicorrelated", "blocks", "factors")
 _BLOCK_WIDTH = 20
 _N_FACTORS = 6
+_N_CLASSES = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +25,7 @@ class Simulation:
 
     @property
     def support(self) -> Ints:
-        return np.flatnonzero(self.coef)
+        return np.flatnonzero(self.coef.reshape(len(self.coef), -1).any(axis=1))
 
     def errors(self, selected: Ints) -> tuple[int, int]:
         """The numbers of false and of missed units, given the selected columns."""
@@ -47,6 +49,8 @@ def simulate(
     """Draw normal columns of variance one, and a response that depends on `s` of the units.
 
     Args:
+        family: Any that `select` names. There are four classes, about three times in ten are censored, the dispersion
+            is ½, and the robust families get noise from t(3).
         design: "chain" (correlation falls geometrically with distance), "equicorrelated", "blocks" (of 20 columns)
             or "factors" (six, which explain the share `correlation` of each column).
         signal: The standard deviation of the linear predictor. Gaussian noise has variance one.
@@ -56,9 +60,10 @@ def simulate(
     X = _columns(rng, n, p, design, correlation)
     groups = None if group_sizes is None else np.arange(p).repeat(np.resize(group_sizes, p))[:p]
     unit = np.arange(p) if groups is None else groups
-    coef = np.zeros(p)
+    coef = np.zeros((p, _N_CLASSES) if family == "multinomial" else p)
     for chosen in rng.choice(unit[-1] + 1, s, replace=False):
-        direction = rng.standard_normal(np.count_nonzero(unit == chosen))
+        direction = rng.standard_normal(coef[unit == chosen].shape)
+        direction -= direction.mean(axis=1, keepdims=True) if coef.ndim == 2 else 0
         coef[unit == chosen] = rng.uniform(1, 1.5) * direction / np.linalg.norm(direction)
     eta = X @ coef
     if s:
@@ -73,7 +78,18 @@ def draw_response(rng: np.random.Generator, eta: Floats, family: str) -> Floats:
         return (rng.logistic(size=eta.shape) < eta).astype(float)
     if family == "poisson":
         return rng.poisson(np.exp(1 + eta)).astype(float)
-    raise unknown("family", family, ("gaussian", "binomial", "poisson"))
+    if family == "multinomial":
+        return (eta + rng.gumbel(size=eta.shape)).argmax(axis=1).astype(float)
+    if family == "cox":
+        event, censoring = rng.exponential(np.exp(-eta)), rng.exponential(3, eta.shape)
+        return np.column_stack([np.minimum(event, censoring), event <= censoring])
+    if family == "negative-binomial":
+        return rng.poisson(np.exp(1 + eta) * rng.gamma(2, 1 / 2, eta.shape)).astype(float)
+    if family == "gamma":
+        return np.exp(eta) * rng.gamma(2, 1 / 2, eta.shape)
+    if family in ("huber", "quantile"):
+        return eta + rng.standard_t(3, eta.shape)
+    raise unknown("family", family, FAMILIES)
 
 
 def _columns(rng: np.random.Generator, n: int, p: int, design: str, correlation: float) -> Floats:

@@ -4,9 +4,10 @@ from collections import Counter
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtr
+from scipy.special import betainc
 
 from sparsegic._arrays import Bools, Floats
+from sparsegic._linalg import orthonormalizer
 from sparsegic._threads import own_threads
 from sparsegic.criteria import Calibrated, Pricing
 from sparsegic.data.options import whole_number
@@ -16,6 +17,7 @@ from sparsegic.models.dependent import whiten_for_screening
 from sparsegic.models.settings import dimensions
 from sparsegic.resampling import splitting
 from sparsegic.resampling.job import Job, data_options
+from sparsegic.resampling.scores import observed_like, scores_of
 from sparsegic.results.evidence import Associations, Inference, Stability, Validation
 from sparsegic.screening import SCREENERS, Request
 
@@ -24,23 +26,25 @@ _SUBSAMPLE_PARTS = 5
 
 @own_threads()
 def associations(X: Any, y: Any, **options: Any) -> Associations:
-    """The long list: each column's correlation with the empty model's residuals, by the usual t approximation."""
+    """The long list: each column's correlation with the empty model's residuals, by the usual t or F test."""
     prepared = prepare(X, y, **data_options(options))
     problem = whiten_for_screening(prepared, options.get("dependence", "auto"), True)[0].problem
     if len(problem.loss.y) > 1 or prepared.schema.features.sampled:
         raise InputError("associations are for the columns of X and one response")
     dims = dimensions(problem)
-    scores = SCREENERS["sis"](Request(problem, Pricing(Calibrated(), dims), 0)).scores[0]
-    correlations = np.clip(
-        scores / np.sqrt(np.sum(problem.null.residual**2 / problem.loss.weights) / dims.n + 1e-300), -1, 1
+    scores = SCREENERS["sis"](Request(problem, Pricing(Calibrated(), dims), 0)).scores
+    scores = (
+        orthonormalizer(problem.null_scatter / dims.n) @ scores
+        if len(scores) > 1
+        else scores / np.sqrt(problem.null_scatter / dims.n + 1e-300)
     )
-    order, df = np.argsort(-np.abs(correlations), kind="stable"), max(dims.n - dims.n_fixed - 1, 1)
-    correlations = correlations[order]
-    p_values = 2 * stdtr(df, -np.abs(correlations) * np.sqrt(df / np.maximum(1 - correlations**2, 1e-16)))
+    correlations = np.clip(np.linalg.norm(scores, axis=0) if len(scores) > 1 else scores[0], -1, 1)
+    columns, firsts = np.unique(problem.groups.columns, return_index=True)
+    order, df = np.argsort(-np.abs(correlations[firsts]), kind="stable"), max(dims.n - dims.n_fixed - len(scores), 1)
+    correlations = correlations[firsts[order]]
+    p_values = betainc(df / 2, len(scores) / 2, np.maximum(1 - correlations**2, 1e-16))
     q_values = np.minimum.accumulate((p_values * len(order) / np.arange(1, len(order) + 1))[::-1])[::-1]
-    return Associations(
-        prepared.schema.names_of(problem.groups.columns[order], levels=True), correlations, p_values, q_values
-    )
+    return Associations(prepared.schema.names_of(columns[order], levels=True), correlations, p_values, q_values)
 
 
 @own_threads()
@@ -86,10 +90,6 @@ def cross_validate(
     means, sizes = zip(*job.map("validating", held_out, [fold == k for k in range(count)]), strict=True)
     predicted = np.concatenate(means)[np.argsort(fold[fold >= 0], kind="stable").argsort()]
     loss = job.prepared.problem.loss
-    observed, shares = loss.y.T.reshape(predicted.shape), loss.weights / loss.n
-    error, spread = (float(np.mean(shares @ (observed - guess) ** 2)) for guess in (predicted, shares @ observed))
-    scores = {"R²": 1 - error / spread if spread else 0.0, "mean squared error": error}
-    if job.fit.classes is not None:
-        likelihoods = np.maximum(np.where(observed == 1, predicted, 1 - predicted), 1e-15)
-        scores |= {"accuracy": float(shares @ (likelihoods > 0.5)), "log loss": float(-shares @ np.log(likelihoods))}
-    return Validation(scores, observed, predicted, list(sizes))
+    return Validation(
+        scores_of(loss, predicted, job.fit.classes is not None), observed_like(loss, predicted), predicted, list(sizes)
+    )

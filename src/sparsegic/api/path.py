@@ -9,10 +9,11 @@ from sparsegic._threads import own_threads
 from sparsegic.data.options import penalty_values, whole_number
 from sparsegic.data.prepare import prepare
 from sparsegic.errors import InputError
-from sparsegic.losses import Family
+from sparsegic.losses import Likelihood
 from sparsegic.models.paths import assemble_path, path_solver
 from sparsegic.results.path import Path
-from sparsegic.solvers.path import default_lambdas
+from sparsegic.solvers.path import default_lambdas, default_ratio
+from sparsegic.solvers.penalties import Lasso, as_penalty
 from sparsegic.structures.norms import Norm
 
 
@@ -21,7 +22,7 @@ def path(
     X: Any,
     y: Any,
     *,
-    family: str | Family | None = None,
+    family: str | Likelihood | None = None,
     structure: str | Norm | None = None,
     groups: Any = None,
     keep: Any = None,
@@ -29,6 +30,8 @@ def path(
     sample_weight: Any = None,
     frequency: Any = None,
     offset: Any = None,
+    strata: Any = None,
+    penalty: str | Lasso = "lasso",
     lambdas: Any = None,
     n_lambdas: int = 50,
     min_ratio: float | None = None,
@@ -40,6 +43,8 @@ def path(
     Args:
         structure: "sparse", "rows", "low-rank" (the nuclear norm) or your own `Norm`. By default "low-rank" for
             matrix samples, and "rows" for several responses.
+        penalty: "lasso", or in its place "adaptive", "scad", "mcp" or "elastic-net"; or `AdaptiveLasso`, `SCAD`, `MCP`
+            or `ElasticNet` with settings of your own.
         lambdas: The values of λ, in any order. By default `n_lambdas` of them, falling geometrically from the least
             that gives the empty model to `min_ratio` times that (0.05 if p ≥ n, otherwise 0.001).
         standardize: Whether β refers to columns of variance one. For a low rank, the rows and columns of matrix
@@ -61,11 +66,12 @@ def path(
         sample_weight=sample_weight,
         frequency=frequency,
         offset=offset,
+        strata=strata,
         standardize=standardize,
     )
-    solver = path_solver(prepared, structure, tolerance)
+    solver = path_solver(prepared, structure, as_penalty(penalty), tolerance)
     if lambdas is None:
-        ratio = min_ratio or (0.05 if math.prod(prepared.schema.features.shape) >= prepared.problem.n else 0.001)
+        ratio = min_ratio or default_ratio(prepared.problem.n, math.prod(prepared.schema.features.shape))
         lambdas = default_lambdas(solver.lambda_max, whole_number(n_lambdas, "n_lambdas", 1), ratio)
     grid = penalty_values(lambdas)
     order = np.argsort(-grid, kind="stable")

@@ -9,7 +9,7 @@ from sparsegic.criteria import Calibrated, Pricing
 from sparsegic.data.options import whole_number
 from sparsegic.data.prepare import prepare
 from sparsegic.errors import InputError
-from sparsegic.losses import Family
+from sparsegic.losses import Likelihood
 from sparsegic.models.columns import best_prefix
 from sparsegic.models.dependent import whiten_for_screening
 from sparsegic.models.settings import dimensions
@@ -25,13 +25,14 @@ def screen(
     size: int | str | None = None,
     *,
     threshold: float | None = None,
-    family: str | Family | None = None,
+    family: str | Likelihood | None = None,
     groups: Any = None,
     keep: Any = None,
     covariates: Any = None,
     sample_weight: Any = None,
     frequency: Any = None,
     offset: Any = None,
+    strata: Any = None,
     transform: str | None = None,
     min_expression: float | None = None,
     dependence: Any = "auto",
@@ -64,6 +65,7 @@ def screen(
         sample_weight=sample_weight,
         frequency=frequency,
         offset=offset,
+        strata=strata,
         transform=transform,
         min_expression=min_expression,
     )
@@ -83,14 +85,16 @@ def screen(
     scores, best = run(Request(problem, pricing, most, -np.inf if threshold is None else threshold, ridge))
     if by_criterion:
         best = best_prefix(problem, best)
+    scores = problem.loss.to_user(scores) if problem.loss.width > 1 else scores
     spread = np.zeros((features.count, len(scores)))
     spread[units.columns] = scores.T
     labels = None if units.labels is None else [str(label) for label in units.labels[best]]
+    passed = units.columns_of(best)
     name = method if isinstance(method, str) else "linear"
     return Screening(
         name,
         spread if len(scores) > 1 else spread[:, 0],
-        units.columns_of(best),
+        passed[np.sort(np.unique(passed, return_index=True)[1])],
         labels,
         features,
         prepared.notes + notes,

@@ -2,21 +2,26 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from sparsegic._arrays import Bools
 from sparsegic._progress import reporting
 from sparsegic._threads import own_threads
-from sparsegic.criteria import CriterionLike, as_criterion
+from sparsegic.criteria import CV, CriterionLike, as_criterion
 from sparsegic.data.options import penalty_values, whole_number
-from sparsegic.data.prepare import prepare
+from sparsegic.data.prepare import Prepared, prepare
+from sparsegic.data.vectors import row_weights
 from sparsegic.errors import InputError, unknown
-from sparsegic.losses import Family
+from sparsegic.losses import Likelihood
 from sparsegic.models.dependent import select_dependent
 from sparsegic.models.settings import Settings
+from sparsegic.models.validated import select_validated
 from sparsegic.results.selection import Selection
 from sparsegic.screening import screener
+from sparsegic.solvers.penalties import Lasso, as_penalty
 from sparsegic.structures.norms import Norm
 
 _SEARCHES = ("auto", "path", "exhaustive")
@@ -27,7 +32,7 @@ def select(
     X: Any,
     y: Any,
     *,
-    family: str | Family | None = None,
+    family: str | Likelihood | None = None,
     structure: str | Norm = "auto",
     groups: Any = None,
     keep: Any = None,
@@ -35,6 +40,7 @@ def select(
     sample_weight: Any = None,
     frequency: Any = None,
     offset: Any = None,
+    strata: Any = None,
     transform: str | None = None,
     min_expression: float | None = None,
     dependence: Any = "auto",
@@ -44,6 +50,7 @@ def select(
     n_candidates: int | None = None,
     search: str = "auto",
     screen: Any = "auto",
+    penalty: str | Lasso = "lasso",
     lambdas: Any = None,
     threshold: float | None = None,
     progress: bool | Callable[[str], None] = False,
@@ -53,67 +60,83 @@ def select(
     Args:
         X: An n × p array or data frame, an n × p1 × p2 array of matrices, or `Entries`. It is not changed. A table
             may be sparse, on disk, on Dask workers, on a GPU, or from `read_plink`.
-        y: The response, or an n × q matrix of them.
-        family: "gaussian", "binomial" or "poisson". By default binomial if y has two values, otherwise Gaussian.
+        y: The response, an n × q matrix of them, or for "cox" the times beside the events.
+        family: "gaussian", "binomial", "poisson", "multinomial", "cox", "negative-binomial", "gamma", "huber" or
+            "quantile"; or an object such as `Quantile(0.9)`. By default binomial if y has two values, multinomial
+            if it is text with more, and otherwise Gaussian.
         structure: What a unit of a coefficient matrix is: "sparse" (an entry), "rows", "low-rank", "low-rank-rows",
             or a component of your own `Norm`. "auto" fits those that apply and takes the best.
-        groups: A label for each column, or a mapping from column names to labels. A group is selected whole.
+        groups: A label for each column, a mapping from column names to labels, or a mapping from labels to lists of
+            columns, which may overlap. A group is selected whole.
         keep: Names or indices of columns that are always in the model, unpenalized.
         covariates: Further unpenalized columns, given beside X.
         sample_weight: Relative precisions. Their scale does not matter, and a zero removes the row.
         frequency: How many identical observations each row stands for.
         offset: A known term of the linear predictor.
+        strata: For "cox", a label for each row. Each stratum has its own baseline hazard.
         transform: "log" for log2(1 + x), or "log-cpm" for that of counts per million. Kept columns stay as they are.
         min_expression: Leave out columns that reach this (per million, with "log-cpm") in under a tenth of rows.
         dependence: "time" for rows in time order, a cluster label for each row, an n × n covariance or kinship matrix,
             "kinship" to estimate one from X, or "none". By default the rows are tested for time order and, if X
             holds allele counts, for relatedness.
         error_rate: The chance of adding any irrelevant unit to the true model; by default min(0.05, 1/√n).
-        criterion: "default", "aic", "bic", "ebic", "hbic", "ricc", "theory", a number or function for the paper's
-            a_n, or a Criterion such as another result's `rule`.
+        criterion: "default", "aic", "bic", "ebic", "hbic", "ricc", "theory", "cv", a number or function for the
+            paper's a_n, or a Criterion such as another result's `rule`.
         max_size: The most units that a model may have.
         n_candidates: The original number of candidate units, if X has been screened already.
         search: "auto" (path and stepwise), "path" (the paper's procedure) or "exhaustive".
         screen: The method of `screen` that fills the first pool of the "auto" search. Later passes can add
             any column.
+        penalty: The path's penalty, as in `path`. Any but the lasso implies search="path".
         lambdas: For search="path", the values of λ to use.
         threshold: For search="path", the ξ that a unit's standardized norm must exceed; by default each is tried.
         progress: True to show progress on standard error, or a function that takes each message.
     """
     first_screen = None if isinstance(screen, str) and screen == "auto" else screener(screen)
-    _check_search(search, first_screen is not None, lambdas, threshold)
+    if (rule := as_penalty(penalty)) != Lasso() and search == "auto":
+        search = "path"
+    _check_search(search, rule, first_screen is not None, lambdas, threshold)
     settings = Settings(
         rule=as_criterion(criterion, error_rate),
         max_size=None if max_size is None else whole_number(max_size, "max_size", 0),
         n_candidates=None if n_candidates is None else whole_number(n_candidates, "n_candidates", 1),
         search=search,
         screen=first_screen,
+        penalty=rule,
         lambdas=None if lambdas is None else np.sort(penalty_values(lambdas))[::-1],
         threshold=threshold,
     )
-    prepared = prepare(
-        X,
-        y,
+    data = partial(
+        prepare,
+        y=y,
         family=family,
         groups=groups,
         keep=keep,
         covariates=covariates,
-        sample_weight=sample_weight,
         frequency=frequency,
         offset=offset,
-        transform=transform,
-        min_expression=min_expression,
+        strata=strata,
     )
+    prepared = data(X, sample_weight=sample_weight, transform=transform, min_expression=min_expression)
     with reporting(progress, "selecting") as report:
-        fit = select_dependent(prepared, replace(settings, report=report), structure, dependence)
+        settings = replace(settings, report=report)
+        if isinstance(settings.rule, CV):
+            weights = row_weights(sample_weight, "sample_weight", len(prepared.used), ~prepared.used)
+
+            def on_rows(rows: Bools) -> Prepared:
+                return data(prepared.encoded, sample_weight=weights * rows, family=prepared.schema.response.family)
+
+            fit = select_validated(prepared, on_rows, settings, settings.rule, structure, dependence)
+        else:
+            fit = select_dependent(prepared, settings, structure, dependence)
     return replace(fit, findings=[*fit.findings, *prepared.notes], passes=prepared.passes, residuals=None)
 
 
-def _check_search(search: str, screened: bool, lambdas: Any, threshold: float | None) -> None:
+def _check_search(search: str, penalty: Lasso, screened: bool, lambdas: Any, threshold: float | None) -> None:
     if search not in _SEARCHES:
         raise unknown("search", search, _SEARCHES)
-    if search != "path" and (lambdas is not None or threshold is not None):
-        raise InputError("lambdas and threshold apply only with search='path'")
+    if search != "path" and (lambdas is not None or threshold is not None or penalty != Lasso()):
+        raise InputError("penalty, lambdas and threshold apply only with search='path'")
     if search != "auto" and screened:
         raise InputError(f"search={search!r} uses every column, so it takes no screener")
     if threshold is not None and not threshold >= 0:

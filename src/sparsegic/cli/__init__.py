@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import typer
 
-from sparsegic.cli import demo, diagnose, predict, screen, select
+from sparsegic.cli import demo, diagnose, graph, predict, screen, select
 from sparsegic.cli.options import spliced
 from sparsegic.errors import InputError
 
@@ -16,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (select.select, screen.screen, predict.predict, diagnose.diagnose, demo.demo):
+for command in (select.select, screen.screen, graph.graph, predict.predict, diagnose.diagnose, demo.demo):
     app.command()(spliced(command))
 
 

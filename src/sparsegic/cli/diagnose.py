@@ -28,8 +28,8 @@ def diagnose(
     from sparsegic.cli.loading import load
 
     data = load(files, model, need_target=False)
-    if {"offset", "covariates"} & set(data.arguments):
-        raise InputError("diagnose takes no offset, and no covariates beside an array")
+    if {"offset", "covariates", "strata"} & set(data.arguments):
+        raise InputError("diagnose takes no offset or strata, and no covariates beside an array")
     chosen = split_names(support) or None
     result = sg.diagnostics.diagnose(
         data.X, data.y, support=chosen, s=sparsity, rho=rho, method=method, effect=effect, runs=runs, **data.arguments

@@ -16,6 +16,7 @@ from sparsegic.io.arrays import Archive
 from sparsegic.io.cohort import case_control
 from sparsegic.io.dataset import Dataset, Files
 from sparsegic.io.side_tables import Annotations, read_groups, read_kinship
+from sparsegic.losses import Cox, Quantile, as_family
 
 
 @dataclass(frozen=True)
@@ -48,11 +49,12 @@ def screening_method(name: str) -> Any:
 
 def load(files: FileOptions, model: ModelOptions, rows: RowOptions | None = None, need_target: bool = True) -> Loaded:
     rows = rows or RowOptions()
-    dataset = open_dataset(files, [*split_names(model.categorical), *filter(None, [rows.clusters])])
+    dataset = open_dataset(files, [*split_names(model.categorical), *filter(None, [rows.clusters, model.strata])])
     target = model.target or ("y" if dataset.kind == "svmlight" else None)
     if target is None and need_target:
         raise InputError("name the response with --target")
     wanted = [] if target is None else [target] if dataset.has(target) else split_names([target])
+    wanted += [model.event] if wanted and model.event else []
     X = dataset.matrix() if dataset.archive or dataset.cohort else None
     features = _column_names(X)
     own = [name for name in split_names(model.keep) if not dataset.has(name) and name in features]
@@ -71,7 +73,7 @@ def load(files: FileOptions, model: ModelOptions, rows: RowOptions | None = None
     beside = keep if X is not None else _beside(dataset, keep, categorical)
     own += [name for name in keep if name not in beside]
     if X is None:
-        taken = {*targets, *vectors.values(), rows.clusters, *beside} - set(own)
+        taken = {*targets, *vectors.values(), rows.clusters, model.strata, *beside} - set(own)
         features = list(dict.fromkeys([*(name for name in dataset.candidates if name not in taken), *own]))
         X = dataset.features(features, categorical, own)
     arguments |= ({"keep": own} if own else {}) | (
@@ -79,7 +81,8 @@ def load(files: FileOptions, model: ModelOptions, rows: RowOptions | None = None
     )
     if model.groups is not None:
         arguments["groups"] = read_groups(model.groups, features, dataset.table.names if dataset.table else [])
-    arguments |= {"family": model.family}
+    arguments |= {"family": _family(model)}
+    arguments |= {"strata": dataset.column(model.strata, categorical=True)} if model.strata else {}
     if need_target:
         arguments |= {
             "transform": rows.transform,
@@ -89,6 +92,14 @@ def load(files: FileOptions, model: ModelOptions, rows: RowOptions | None = None
     annotations = None if rows.annotations is None else Annotations.read(rows.annotations, rows.annotation_id, features)
     y = response(dataset, targets, categorical, model.family) if targets else None
     return Loaded(X, y, arguments, dataset.notes, annotations, target)
+
+
+def _family(model: ModelOptions) -> Any:
+    implied = {Cox.name: model.event, Quantile.name: model.quantile}
+    names = {name for name, given in implied.items() if given is not None}
+    if len(names := names | ({as_family(model.family).name} if model.family else set())) > 1:
+        raise InputError("--event applies only to the cox family, and --quantile only to the quantile family")
+    return next(iter(names), None) if model.quantile is None else Quantile(model.quantile)
 
 
 def _column_names(X: Any) -> list[str]:
@@ -119,12 +130,15 @@ def covariate_frame(dataset: Dataset, names: list[str], categorical: Collection[
 
 def response(dataset: Dataset, names: list[str], categorical: Collection[str] = (), family: str | None = None) -> Any:
     if len(names) > 1:
-        return pl.DataFrame([dataset.column(name) for name in names])
+        columns = [dataset.column(name) for name in names]
+        return pl.DataFrame([column.cast(pl.Float64) if column.dtype == pl.Boolean else column for column in columns])
     y = dataset.column(names[0], names[0] in categorical)
     y = y if dataset.cohort is None else case_control(y, family)
     if isinstance(y, pl.Series) and y.dtype.is_float():
         y = y.fill_nan(None)
-        if y.drop_nulls().n_unique() == 2 and (y % 1 == 0).all():  # so that classes print as 0 and 1
+        if (y.drop_nulls().n_unique() == 2 or family == "multinomial") and (
+            y % 1 == 0
+        ).all():  # so that classes print as 0 and 1
             return np.array(y.cast(pl.Int64).to_list(), object)
     return y
 

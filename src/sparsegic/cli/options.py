@@ -16,6 +16,7 @@ from sparsegic.errors import InputError
 
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Names = list[str] | None
+_FAMILIES = "gaussian, binomial, poisson, multinomial, cox, negative-binomial, gamma, huber or quantile"
 
 connections = ExitStack()
 """Closed when the command ends."""
@@ -58,8 +59,11 @@ class FileOptions:
 @dataclass
 class ModelOptions:
     target: Annotated[str | None, Option(help="The response's column, or several: names or a pattern.")] = None
-    family: Annotated[str | None, Option(help="gaussian, binomial or poisson. By default, from the response.")] = None
-    groups: Annotated[Path | None, Option(help="A table of column names and their groups.")] = None
+    family: Annotated[str | None, Option(help=f"{_FAMILIES}. By default, from the response.")] = None
+    event: Annotated[str | None, Option(help="For cox: the column that is 1, or 0 where the time is censored.")] = None
+    strata: Annotated[str | None, Option(help="For cox: the column that labels baseline hazards.")] = None
+    quantile: Annotated[float | None, Option(help="For quantile: its level; by default 0.5.")] = None
+    groups: Annotated[Path | None, Option(help="A table of column names and their groups, or a GMT file.")] = None
     keep: Annotated[Names, Option("--keep", "--covariates", help="Columns that are always in the model.")] = None
     categorical: Annotated[Names, Option(help="Columns whose numbers are codes for levels.")] = None
 

@@ -10,6 +10,7 @@ from typer import Argument, Option
 import sparsegic as sg
 from sparsegic._files import write_atomically
 from sparsegic.cli.options import FileOptions, Json, check_outputs, print_json
+from sparsegic.errors import InputError
 
 if TYPE_CHECKING:
     from sparsegic.data.features import Features
@@ -30,7 +31,8 @@ def predict(
     from sparsegic.results.text import printable
 
     check_outputs([out], [model, *files.paths()])
-    fit = sg.load(model)
+    if not isinstance(fit := sg.load(model), sg.Selection):
+        raise InputError(f"{model.name} holds a graph, which has no response to predict")
     features, beside = fit.schema.features, fit.schema.covariates
     text = _text_columns(features) + (_text_columns(beside) if beside else [])
     if features.markers is not None:  # a model's markers are used however rare they are in this cohort
@@ -54,7 +56,8 @@ def predict(
         zip(fit.schema.response.names or ["prediction"], values.reshape(len(values), -1).T.tolist(), strict=True)
     )
     if fit.classes is not None:
-        table[f"probability of {fit.classes[1]}"] = fit.predict(X, kind="mean", **arguments).tolist()
+        chances = list(zip(fit.classes.tolist(), fit.predict_proba(X, **arguments).T.tolist(), strict=True))
+        table |= {f"probability of {label}": column for label, column in chances[fit.family == "binomial" :]}
     for note in dataset.notes:
         print(printable(note), file=sys.stderr)
     if out:

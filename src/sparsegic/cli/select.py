@@ -21,11 +21,12 @@ if TYPE_CHECKING:
 class SearchOptions:
     structure: Annotated[str, Option(help="For a matrix: auto, sparse, rows, low-rank or low-rank-rows.")] = "auto"
     error_rate: Annotated[float | None, Option(help="The chance of a false selection; by default 0.05 or less.")] = None
-    criterion: Annotated[str, Option(help="default, aic, bic, ebic, hbic, ricc, theory, or a_n.")] = "default"
+    criterion: Annotated[str, Option(help="default, aic, bic, ebic, hbic, ricc, theory, cv, or a_n.")] = "default"
     max_size: Annotated[int | None, Option(help="The most units to select.")] = None
     n_candidates: Annotated[int | None, Option(help="The number of candidates before your own screening.")] = None
     search: Annotated[str, Option(help="auto, path or exhaustive.")] = "auto"
     screen: Annotated[str, Option(help="The screener that starts the search, or a .npy matrix.")] = "auto"
+    penalty: Annotated[str, Option(help="lasso, or search the path of adaptive, scad, mcp or elastic-net.")] = "lasso"
     lambdas: Annotated[list[float] | None, Option(help="A λ for --search path. May be repeated.")] = None
     threshold: Annotated[float | None, Option(help="The ξ for --search path.")] = None
     progress: Annotated[bool | None, Option(help="Show progress. By default, on a terminal.")] = None

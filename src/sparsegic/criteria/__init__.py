@@ -5,10 +5,12 @@ from sparsegic.criteria.calibrated import Calibrated
 from sparsegic.criteria.named import AIC, BIC, EBIC, HBIC, RICc
 from sparsegic.criteria.paper import GIC, Theory
 from sparsegic.criteria.resolve import CriterionLike, as_criterion
+from sparsegic.criteria.validated import CV
 
 __all__ = [
     "AIC",
     "BIC",
+    "CV",
     "EBIC",
     "GIC",
     "HBIC",

@@ -6,6 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
+import numpy as np
+
+from sparsegic._arrays import Floats, Ints
+
 
 @dataclass(frozen=True)
 class Dimensions:
@@ -74,8 +78,11 @@ class Criterion(ABC):
         """A factor on one unit's price."""
         return 1.0
 
+    def multipliers_of(self, units: Ints) -> Floats:
+        return np.array([self.multiplier(unit) for unit in units.tolist()])
+
     def deviance_scale(self) -> float:
-        """What the deviance is divided by."""
+        """What the misfit is divided by."""
         return 1.0
 
 
@@ -99,14 +106,14 @@ class Pricing:
     def misfit(self, deviance: float) -> float:
         if self.logarithmic:
             values = self.dims.n * self.dims.n_responses
-            return values * math.log(deviance / values)
+            return values * math.log(deviance / values) / self.criterion.deviance_scale()
         return deviance / self.criterion.deviance_scale()
 
     def slope(self, deviance: float) -> float:
         """The misfit's derivative."""
         return (
-            self.dims.n * self.dims.n_responses / deviance if self.logarithmic else 1 / self.criterion.deviance_scale()
-        )
+            self.dims.n * self.dims.n_responses / deviance if self.logarithmic else 1
+        ) / self.criterion.deviance_scale()
 
     def price(self, size: int, units: int, columns: int) -> float:
         """As `Criterion.price`, but infinite past the cap."""

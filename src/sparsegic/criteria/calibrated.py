@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betaincinv, chdtri
 
+from sparsegic._arrays import Floats, Ints
 from sparsegic.criteria.base import Criterion, Dimensions
 from sparsegic.criteria.ranks import rank_price
 from sparsegic.errors import InputError
@@ -48,6 +49,12 @@ class Calibrated(Criterion):
     def multiplier(self, unit: int) -> float:
         return self.multipliers.get(unit, 1.0) if self.multipliers else 1.0
 
+    def multipliers_of(self, units: Ints) -> Floats:
+        factors = np.ones(len(units))
+        for unit, factor in (self.multipliers or {}).items():
+            factors[units == unit] = factor
+        return factors
+
     def deviance_scale(self) -> float:
         return self.dispersion
 
@@ -69,7 +76,7 @@ def _small_sample_factor(dims: Dimensions, size: int, columns: int) -> float:
     The first term is Bartlett's for normal columns, with n discounted for unbalanced classes. The second covers the
     approach to separation. It, the weight on earlier columns and the bound follow simulated tail quantiles.
     """
-    if dims.balanced_n is None or size == 1:
+    if dims.balanced_n is None or dims.parameters(size) == 1:
         return 1.0
     earlier = columns + dims.n_fixed - 1
     excess = (size + 3 * earlier + 2) / (2 * max(dims.balanced_n, 1e-9)) + ((size + earlier) / dims.n) ** 2

@@ -7,11 +7,12 @@ from sparsegic.criteria.base import Criterion
 from sparsegic.criteria.calibrated import Calibrated
 from sparsegic.criteria.named import AIC, BIC, EBIC, HBIC, RICc
 from sparsegic.criteria.paper import GIC, Theory
+from sparsegic.criteria.validated import CV
 from sparsegic.errors import InputError, unknown
 
 CriterionLike = str | float | Callable[..., float] | Criterion
 
-_BY_NAME = {rule.name: rule for rule in (Calibrated(), Theory(), AIC(), BIC(), EBIC(), HBIC(), RICc())}
+_BY_NAME = {rule.name: rule for rule in (Calibrated(), Theory(), AIC(), BIC(), EBIC(), HBIC(), RICc(), CV())}
 
 
 def as_criterion(criterion: CriterionLike, error_rate: float | None = None) -> Criterion:

@@ -55,7 +55,7 @@ class Features:
         return [self.names[j] + (f"={level}" if levels and level is not None else "") for j, level in origins]
 
     @cached_property
-    def _positions(self) -> dict[str, int]:
+    def positions(self) -> dict[str, int]:
         return {name: j for j, name in enumerate(self.names_of(np.arange(self.width)))}
 
     def locate(self, wanted: Any) -> Ints:
@@ -71,9 +71,9 @@ class Features:
 
     def index(self, item: Any) -> int:
         if isinstance(item, str):
-            if item not in self._positions:
-                raise unknown("column", str(item), self._positions)
-            return self._positions[item]
+            if item not in self.positions:
+                raise unknown("column", str(item), self.positions)
+            return self.positions[item]
         if not isinstance(item, int | np.integer) or not -self.width <= item < self.width:
             raise InputError(f"{item!r} is neither a name nor an index of one of the {self.width} columns of X")
         return int(item) % self.width

@@ -11,6 +11,7 @@ from sparsegic._memory import require_room
 from sparsegic.data.encoding import Table
 from sparsegic.data.entries import Entries
 from sparsegic.data.features import Encoded, as_table, count_rows, read_dense, read_features, read_table
+from sparsegic.data.grouping import read_groups
 from sparsegic.data.response import missing_responses, read_response
 from sparsegic.data.schema import Schema
 from sparsegic.data.vectors import row_vector, row_weights
@@ -20,8 +21,9 @@ from sparsegic.design.device import to_host
 from sparsegic.design.matrices import Sampling, Stack
 from sparsegic.design.whitened import RowTransform, Whitened
 from sparsegic.errors import InputError
-from sparsegic.losses import FAMILIES, Family, Loss
+from sparsegic.losses import FAMILIES, Likelihood, Multinomial, bind
 from sparsegic.solvers import Problem
+from sparsegic.solvers.nuisance import with_fitted_family
 from sparsegic.structures import Groups
 
 _WHITENING_WORK = 1e11  # multiplications, above which only gathered columns are whitened
@@ -60,7 +62,7 @@ class Prepared:
         )
         y = loss.y - loss.offset if loss.family.quadratic else problem.null.residual / loss.weights
         ones, mean = np.ones(len(root)), y.mean(axis=1, keepdims=True)
-        white = Loss(FAMILIES["gaussian"], transform.apply(y - mean) + mean, ones, ones, 0 * ones)
+        white = bind(FAMILIES["gaussian"], transform.apply(y - mean) + mean, ones, ones, 0 * ones)
         costly = correlation.cost * problem.columns.n_columns > _WHITENING_WORK
         columns = Standardized(Whitened(problem.columns, transform, costly), ones, response=white.y[0])
         extra = problem.covariates and Standardized(Whitened(problem.covariates, transform), ones)
@@ -116,13 +118,14 @@ def prepare(
     X: Any,
     y: Any,
     *,
-    family: str | Family | None = None,
+    family: str | Likelihood | None = None,
     groups: Any = None,
     keep: Any = None,
     covariates: Any = None,
     sample_weight: Any = None,
     frequency: Any = None,
     offset: Any = None,
+    strata: Any = None,
     transform: str | None = None,
     min_expression: float | None = None,
     standardize: bool = True,
@@ -136,17 +139,21 @@ def prepare(
     precision = row_weights(sample_weight, "sample_weight", n_rows, unanswered)
     counts = row_weights(frequency, "frequency", n_rows, unanswered)
     used = _rows_in_use(precision * ~unanswered, counts)
-    encoded = design, features, notes = read_features(X, used, keep, transform, min_expression)
-    design = design.metered()
+    design, features, notes = read_features(X, used, keep, transform, min_expression)
+    encoded = Encoded(design := design.metered(), features, notes)
     if unanswered.any():
         notes = [f"Rows dropped for having no response: {np.count_nonzero(unanswered):,}.", *notes]
-    response, values = read_response(y, family, used, unanswered)
-    if len(values) > 1 and len(features.shape) > 1:
-        raise InputError("several responses need an X with rows and columns only")
+    response, values = read_response(y, family, strata, used, unanswered)
+    if (response.headings is not None) and len(features.shape) > 1:
+        raise InputError("several responses or classes need an X with rows and columns only")
     if len(features.shape) > 1 and (groups is not None or keep is not None):
         raise InputError("groups and keep name columns, which matrix samples do not have; pass covariates instead")
+    if family is None and len(values) == 2 and (values[0] >= 0).all() and np.isin(values[1], (0, 1)).all():
+        notes = [*notes, "y was taken for two Gaussian responses. For times and events, name the family 'cox'."]
     offsets = row_vector(offset, "offset", n_rows, 0.0, ~used)[used]
-    loss = Loss(response.family, values[:, used], precision[used], counts[used], offsets)
+    if isinstance(response.family, Multinomial) and offsets.any():
+        raise InputError("an offset adds the same to every class, so the multinomial family takes none")
+    loss = bind(response.family, values, precision[used], counts[used], offsets)
 
     def standardized(design: Design, names: Any, rescale: bool) -> Standardized:
         subset = design if used.all() else RowSubset(design, np.flatnonzero(used))
@@ -161,7 +168,7 @@ def prepare(
         notes = [*notes, *(f"Covariates: {note}" for note in extra_notes)]
         extra_features = replace(extra_features, prefix="covariate")
         extra = standardized(extra_design, extra_features.names_of(np.arange(extra_features.count)), True)
-    labels, kept = features.group_labels(groups), features.locate(keep)
+    kept = features.locate(keep)
     columns = standardized(
         design,
         features.names if features.width == features.count else features.names_of(np.arange(features.count)),
@@ -169,7 +176,9 @@ def prepare(
     )
     candidate = columns.varies.copy()
     candidate[kept] = False
-    problem = Problem(columns, Groups.from_labels(labels, candidate), loss, kept, extra)
+    units, group_notes = read_groups(features, groups, candidate)
+    problem = with_fitted_family(Problem(columns, units, loss, kept, extra))
+    response, notes = replace(response, family=problem.loss.family), notes + group_notes
     schema = Schema(features, response, extra_features, kept, groups is not None, bool(offsets.any()))
     return Prepared(problem, schema, X if isinstance(X, Entries) else design, used, standardize, encoded, notes)
 

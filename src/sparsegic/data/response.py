@@ -6,61 +6,115 @@ from typing import Any
 import numpy as np
 
 from sparsegic._arrays import Array, Bools, Floats
-from sparsegic.data.vectors import as_labels, as_numbers, as_vector, is_missing
-from sparsegic.errors import InputError, unknown
-from sparsegic.losses import FAMILIES, Binomial, Family
+from sparsegic.data.vectors import as_labels, as_numbers, as_vector, is_missing, row_labels
+from sparsegic.errors import InputError
+from sparsegic.losses import FAMILIES, Binomial, Cox, Likelihood, Multinomial, as_family
+from sparsegic.losses.families import require_rows
+
+MAX_CLASSES = 50
 
 
 @dataclass(frozen=True, eq=False)
 class Response:
-    family: Family
+    family: Likelihood
     classes: Array | None = None
     names: list[str] | None = None
     """Given only where there are several responses."""
 
+    @property
+    def headings(self) -> list[str] | None:
+        """What the linear predictors stand for, where there are several."""
+        if isinstance(self.family, Multinomial) and self.classes is not None:
+            return [str(label) for label in self.classes.tolist()]
+        return self.names
+
     def decode(self, eta: Floats, labels: bool) -> Array:
-        """From linear predictors, a row a response, to means or class labels."""
+        """From linear predictors, a row each, to means or class labels."""
         if labels and self.classes is not None:
-            return self.classes[(eta[0] > 0).astype(int)]
-        return self.family.mean(eta[0] if self.names is None else eta.T)
+            return self.classes[eta.argmax(axis=0) if len(eta) > 1 else (eta[0] > 0).astype(int)]
+        return self.family.mean(eta[0] if len(eta) == 1 else eta.T)
+
+
+def as_probabilities(means: Floats) -> Floats:
+    """A column for each class, also where the means are those of the second of two."""
+    return means if means.ndim == 2 else np.column_stack([1 - means, means])
+
+
+def as_columns(y: Any) -> Array:
+    """y as an array. Records of a boolean event and a time, as scikit-survival has them, become time and event."""
+    values = np.asarray(y)
+    if (fields := values.dtype.names) is None:
+        return values
+    return np.column_stack([values[name] for name in sorted(fields, key=lambda name: values.dtype[name].kind == "b")])
 
 
 def missing_responses(y: Any, n_rows: int) -> Bools:
-    values = np.asarray(y)
+    values = as_columns(y)
     if values.ndim == 0 or len(values) != n_rows:
         raise InputError(f"X has {n_rows} rows but y has {len(np.atleast_1d(values))} values")
     return is_missing(values).reshape(n_rows, -1).sum(axis=1) > 0
 
 
-def read_response(y: Any, family: str | Family | None, used: Bools, dropped: Bools) -> tuple[Response, Floats]:
-    """Choose the family if none is given, and code y as numbers with a row a response. Only `used` rows count."""
-    if isinstance(family, str):
-        if family.lower() not in FAMILIES:
-            raise unknown("family", family, FAMILIES)
-        family = FAMILIES[family.lower()]
-    values = np.asarray(y)[np.where(dropped, used.argmax(), np.arange(len(used)))]  # a placeholder for dropped rows
+def read_response(
+    y: Any, family: str | Likelihood | None, strata: Any, used: Bools, dropped: Bools
+) -> tuple[Response, Floats]:
+    """Choose the family if none is given, and code the `used` rows of y as its loss takes them."""
+    family = None if family is None else as_family(family)
+    values = as_columns(y)[np.where(dropped, used.argmax(), np.arange(len(used)))]  # a placeholder for dropped rows
+    if isinstance(family, Cox):
+        return Response(family), _read_survival(values, strata, used)
+    if strata is not None:
+        raise InputError("strata apply only to the cox family")
     if values.ndim == 2 and values.shape[1] > 1:
-        return _read_several(values, getattr(y, "columns", None), family or FAMILIES["gaussian"])
+        response, several = _read_several(values, getattr(y, "columns", None), family or FAMILIES["gaussian"])
+        return response, several[:, used]
     values = as_labels(as_vector(values, "y", len(used)), "y")
     numeric = values.dtype.kind in "iuf"
     if numeric:
         as_numbers(values, "y")
-    if family is None or isinstance(family, Binomial):
+    if family is None or isinstance(family, Binomial | Multinomial):
         classes = np.unique(values[used])
-        if len(classes) == 2:
-            return Response(family or FAMILIES["binomial"], classes), (values == classes[1]).astype(float)[None]
         if len(classes) == 1 and (family is not None or not numeric):
             raise InputError(f"y has only one class, {classes[0].item()!r}; two are needed")
+        if isinstance(family, Multinomial) or (family is None and not numeric and len(classes) > 2):
+            _require_classes(classes, values[used], family is None)
+            return Response(FAMILIES["multinomial"], classes), (values[used] == classes[:, None]).astype(float)
+        if len(classes) == 2:
+            return Response(family or FAMILIES["binomial"], classes), (values[used] == classes[1]).astype(float)[None]
         if not numeric or (family is not None and not 0 <= classes[0] <= classes[-1] <= 1):
-            shown = ", ".join(map(repr, classes[:4].tolist())) + (", …" if len(classes) > 4 else "")
-            raise InputError(f"y has {len(classes)} classes ({shown}), but the binomial family takes two")
+            raise InputError(f"{_counted(classes)}, but the binomial family takes two; the multinomial takes more")
     family = family or FAMILIES["gaussian"]
     numbers = as_numbers(values, "y")
     family.check(numbers)
-    return Response(family), numbers[None]
+    return Response(family), numbers[None, used]
 
 
-def _read_several(y: Array, columns: Any, family: Family) -> tuple[Response, Floats]:
+def _counted(classes: Array) -> str:
+    return f"y has {len(classes):,} classes ({', '.join(map(repr, classes[:4].tolist()))}{', …' * (len(classes) > 4)})"
+
+
+def _require_classes(classes: Array, values: Array, by_default: bool) -> None:
+    if len(classes) > MAX_CLASSES or (by_default and 2 * len(classes) > len(values)):
+        raise InputError(f"{_counted(classes)}: too many for {len(values):,} rows, or for the limit of {MAX_CLASSES}")
+    if by_default and len(lone := classes[np.unique(values, return_counts=True)[1] == 1]):
+        raise InputError(
+            f"{_counted(classes)}, and {lone[0].item()!r} has a single row; correct it, or name the "
+            "family 'multinomial'"
+        )
+
+
+def _read_survival(y: Array, strata: Any, used: Bools) -> Floats:
+    if y.ndim != 2 or y.shape[1] != 2:
+        raise InputError("the cox family needs y with two columns, the time and the event (--target and --event)")
+    time, event = as_numbers(y, "y").T
+    require_rows(np.isin(event, (0, 1)), event, "the event, in the second column, must be 1, or 0 where censored")
+    if not event[used].any():
+        raise InputError("every time is censored, so there is no event to explain")
+    codes = 0 * time[used] if strata is None else np.unique(row_labels(strata, "strata", used), return_inverse=True)[1]
+    return np.array([time[used], event[used], codes])
+
+
+def _read_several(y: Array, columns: Any, family: Likelihood) -> tuple[Response, Floats]:
     if not family.quadratic:
         raise InputError(f"several responses must be Gaussian; fit {family.name} ones one at a time")
     values = as_numbers(y, "y")

@@ -1,6 +1,6 @@
 """What a model remembers of its data, so that it can name things and read new rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from sparsegic._arrays import Floats, Ints
 from sparsegic.data.features import Features, as_table
 from sparsegic.data.response import Response
 from sparsegic.errors import InputError
+from sparsegic.losses import Likelihood
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +22,9 @@ class Schema:
     kept: Ints
     grouped: bool
     uses_offset: bool
+
+    def with_family(self, family: Likelihood) -> "Schema":
+        return replace(self, response=replace(self.response, family=family))
 
     def names_of(self, columns: Ints, levels: bool = False) -> list[str]:
         """For columns among which the covariates come last."""

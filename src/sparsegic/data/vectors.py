@@ -70,7 +70,7 @@ def as_labels(labels: Array, name: str, position: str = "row") -> Array:
     return labels
 
 
-def cluster_labels(values: Any, used: Bools) -> Array:
+def row_labels(values: Any, name: str, used: Bools) -> Array:
     """The labels of the used rows."""
-    labels = as_vector(values, "dependence", len(used))
-    return as_labels(labels[np.where(used, np.arange(len(used)), used.argmax())], "dependence")[used]
+    labels = as_vector(values, name, len(used))
+    return as_labels(labels[np.where(used, np.arange(len(used)), used.argmax())], name)[used]

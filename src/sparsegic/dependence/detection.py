@@ -34,10 +34,10 @@ def looks_serial(problem: Problem, selected: Ints, *residuals: Floats) -> bool:
     """Whether some of these residuals are serially correlated, other than by sorting or by repeated rows."""
     if max(map(serial_statistic, residuals)) < FIRES:
         return False
-    values = np.vstack([problem.loss.y, problem.columns.gather(_spread_columns(problem))])
+    values = np.vstack([problem.loss.data, problem.columns.gather(_spread_columns(problem))])
     new = np.r_[True, (values[:, 1:] != values[:, :-1]).any(axis=0)]
     # Without order in X, correlated errors cost power but cause no false selections, so the evidence must be stronger.
-    ordered = serial_statistic(values[len(problem.loss.y) :]) > 1 or any(
+    ordered = serial_statistic(values[len(problem.loss.data) :]) > 1 or any(
         serial_statistic(column[None]) > _CLEAR for column in problem.columns.gather(selected[:_SAMPLED_COLUMNS])
     )
     return max(serial_statistic(r[:, new]) for r in residuals) > (FIRES if ordered else _CLEAR) and not _merely_sorted(
@@ -57,10 +57,12 @@ def _merely_sorted(problem: Problem) -> bool:
 
     A trending series also rises throughout, but its predictors stay serially correlated given the response.
     """
-    for y in problem.loss.y:
+    loss = problem.loss
+    for y in loss.y if len(loss.data) == len(loss.y) else np.vstack([loss.y, loss.data]):
         if in_order(y):
             rank = np.unique(y, return_inverse=True)[1] / len(y)
             trend = np.array([np.ones(len(y)), y - y.mean(), rank, rank**2, rank**3])
+            trend = trend if len(loss.data) == len(loss.y) else np.vstack([trend, loss.data, problem.null.residual])
             basis = orthonormalizer(trend @ trend.T) @ trend
             sample = problem.columns.gather(_spread_columns(problem))
             return bool(serial_statistic(sample - sample @ basis.T @ basis) < max(FIRES, 0.2 * np.sqrt(len(y))))
@@ -69,7 +71,7 @@ def _merely_sorted(problem: Problem) -> bool:
 
 def looks_related(problem: Problem) -> bool:
     """Whether X holds allele counts whose typical marginal statistic is inflated, as relatives make it."""
-    columns = problem.groups.columns
+    columns = problem.groups.distinct
     if len(columns) < _MIN_MARKERS or problem.n < _MIN_ROWS:
         return False
     mean, deviation = problem.columns.mean[columns], problem.columns.deviation[columns]

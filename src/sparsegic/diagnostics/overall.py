@@ -7,12 +7,14 @@ import numpy as np
 from sparsegic.api.select import select
 from sparsegic.criteria import Theory
 from sparsegic.data.features import read_features
+from sparsegic.data.grouping import read_groups
 from sparsegic.diagnostics.certificate import certify
 from sparsegic.diagnostics.findings import Diagnosis, Explained
-from sparsegic.diagnostics.planning import plan
+from sparsegic.diagnostics.planning import PLANNED, plan
 from sparsegic.diagnostics.supports import check_support
 from sparsegic.diagnostics.theory import guarantee
 from sparsegic.errors import InputError
+from sparsegic.losses import Family
 
 
 def diagnose(
@@ -25,7 +27,7 @@ def diagnose(
     method: str = "holp",
     effect: float | None = None,
     runs: int = 50,
-    family: str | None = None,
+    family: Any = None,
     groups: Any = None,
     keep: Any = None,
 ) -> Diagnosis:
@@ -35,6 +37,10 @@ def diagnose(
     """
     design, features, _ = read_features(X)
     fit = None if y is None else select(X, y, family=family, groups=groups, keep=keep)
+    if fit is not None and (fit.family not in PLANNED and not isinstance(family, Family)):
+        raise InputError(
+            f"the papers' conditions cover {', '.join(PLANNED)} responses; for others, give a support and no y"
+        )
     variance = None
     if fit is not None:
         noise = np.nanmean(np.square(np.asarray(y).squeeze() - fit.predict(X))) if fit.classes is None else 0.25
@@ -51,9 +57,9 @@ def diagnose(
     parts: dict[str, Explained] = {"screening": certify(X, s, rho, method, keep=keep)}
     if support is not None and len(support):
         parts["support"] = check_support(X, support, y, method=method, keep=keep)
-    labels = features.group_labels(groups)
-    sizes = np.ones(features.count, int) if labels is None else np.unique(labels, return_counts=True)[1]
-    true = s if labels is None or fit is None else max(fit.model.size, 1)
+    units = read_groups(features, groups, np.ones(features.count, bool))[0]
+    sizes = units.sizes
+    true = s if units.labels is None or fit is None else max(fit.model.size, 1)
     parts["theory"] = guarantee(n, true, groups=len(sizes), group_size=int(sizes.max()), constants=constants)
     if effect is not None:
         parts["plan"] = plan(X, s, effect, family=family or (fit.family if fit else "gaussian"), runs=runs, keep=keep)

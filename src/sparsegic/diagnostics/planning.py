@@ -14,13 +14,14 @@ from sparsegic.data.options import whole_number
 from sparsegic.diagnostics.findings import Basis, Explained, Finding
 from sparsegic.diagnostics.inputs import prepare_table
 from sparsegic.errors import InputError, unknown
-from sparsegic.losses import FAMILIES, Loss
+from sparsegic.losses import FAMILIES, bind
 from sparsegic.models.columns import search_columns
 from sparsegic.models.settings import Settings, dimensions
 from sparsegic.screening import SCREENERS, Request, screener
 from sparsegic.simulation import draw_response
 from sparsegic.solvers import Problem
 
+PLANNED = ("gaussian", "binomial", "poisson")
 _POWER = 0.8
 
 
@@ -77,8 +78,8 @@ def plan(
             standard deviation one.
         size: How many columns the screeners keep; by default n / log n.
     """
-    if family not in FAMILIES:
-        raise unknown("family", family, FAMILIES)
+    if family not in PLANNED:
+        raise unknown("family to plan for", family, PLANNED)
     base, screeners = prepare_table(X, keep=keep).problem, {name: screener(name) for name in methods}
     n_signals, runs = whole_number(n_signals, "n_signals", 1), whole_number(runs, "runs", 1)
     if n_signals > min(len(base.groups), base.n / 2 - 1) or not 0 < effect < np.inf:
@@ -89,7 +90,7 @@ def plan(
         planted = rng.choice(len(base.groups), n_signals, replace=False)
         block = base.columns.gather(base.groups.columns[planted])
         eta = effect * rng.choice([-1.0, 1.0], (1, n_signals)) @ block
-        loss = Loss(
+        loss = bind(
             FAMILIES[family],
             draw_response(rng, eta, family),
             base.loss.precision,

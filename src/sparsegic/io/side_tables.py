@@ -1,6 +1,7 @@
 """Small tables that go with the data: groups, annotations of the features, and matrices."""
 
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import polars as pl
 from sparsegic._arrays import Array
 from sparsegic.errors import InputError
 from sparsegic.io.arrays import Archive
+from sparsegic.io.delimited import decode
 from sparsegic.io.formats import format_of, read_sheet
 from sparsegic.io.header import UNNAMED
 from sparsegic.io.samples import distinct_ids, listed
@@ -19,8 +21,31 @@ _POSITION = ("pos", "position", "bp", "mbp", "start", "cm")
 _ALL = range(1000)
 
 
-def read_groups(path: Path, features: list[str], ignored: list[str]) -> dict[str, str]:
-    """Two columns: a feature's name and its group. Names among `ignored` are columns that are not candidates."""
+def read_gmt(path: str | PathLike[str]) -> dict[str, list[str]]:
+    """Gene sets as `groups`. A line has a set's name, a description and its members, between tabs."""
+    path, sets = Path(path), dict[str, list[str]]()
+    for number, line in enumerate(decode(path).splitlines(), 1):
+        name, *rest = (cell.strip().strip('"') for cell in line.split("\t"))
+        members = [member for member in rest[1:] if member]
+        if (name or members) and (not name or not rest or sets.setdefault(name, members) != members):
+            cause = (
+                f"the set {name!r} is listed twice"
+                if name and rest
+                else "tabs must part a name, a description and the members"
+            )
+            raise InputError(f"{path.name}, line {number}: {cause}")
+    if not any(sets.values()):
+        raise InputError(f"{path.name} has no set with members")
+    return sets
+
+
+def read_groups(path: Path, features: list[str], ignored: list[str]) -> dict[str, Any]:
+    """A GMT file, or two columns: a feature's name and its group, which a feature may have several of.
+
+    Names among `ignored` are columns that are not candidates.
+    """
+    if ".gmt" in map(str.lower, path.suffixes):
+        return read_gmt(path)
     sheet = read_sheet(path, _ALL)
     names = [name for name in sheet.names if name != UNNAMED.format(1) or len(sheet.names) == 2]
     if len(names) != 2:
@@ -29,12 +54,13 @@ def read_groups(path: Path, features: list[str], ignored: list[str]) -> dict[str
         raise InputError(
             f"{path.name} needs a header, such as feature,group; its first line names the column {names[0]!r}"
         )
-    labels: dict[str, str] = {}
-    for name, label in zip(sheet.text(names[0]), sheet.text(names[1]), strict=True):
-        if label is not None and labels.setdefault(name, label) != label:
-            raise InputError(f"{path.name} puts {name!r} in more than one group")
-    skipped = set(ignored) - set(features)
-    return {name: label for name, label in labels.items() if name not in skipped}
+    skipped, members = set(ignored) - set(features), dict[str, list[str]]()
+    pairs = sorted({pair for pair in zip(*map(sheet.text, names), strict=True) if all(pair) and pair[0] not in skipped})
+    if len(labels := dict(pairs)) == len(pairs):
+        return labels
+    for name, label in pairs:
+        members.setdefault(label, []).append(name)
+    return members
 
 
 def read_kinship(path: Path, ids: list[str] | None, rows: Array, by_position: bool) -> Array:

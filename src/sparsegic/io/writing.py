@@ -37,7 +37,7 @@ def annotated(
 
 def selected_table(fit: Selection) -> tuple[list[str], list[list[Any]]]:
     """A row for each selected column."""
-    model, responses = fit.model, fit.schema.response.names
+    model, responses = fit.model, fit.schema.response.headings
     units = {column: unit for unit in fit.units for column in unit.columns.tolist()}
     columns, coef = model.columns[: model.n_selected], model.coef.T
     if model.factors is not None:

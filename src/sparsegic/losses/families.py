@@ -1,20 +1,26 @@
 """The loss of one observation, for each kind of response."""
 
 from abc import ABC, abstractmethod
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy.special import expit, xlogy
 
-from sparsegic._arrays import Floats
+from sparsegic._arrays import Bools, Floats
 from sparsegic.errors import InputError
 
 
-class Family(ABC):
-    """A smooth convex loss of a response y and a linear predictor η, on the scale of a negative log-likelihood.
+def bounded_exp(eta: Floats) -> Floats:
+    return np.exp(np.minimum(eta, 300))  # a line search may try any step
 
-    Every method works elementwise. Only `evaluate` must be written; the default prices assume that twice the
-    loss's drop from one irrelevant column is about χ²(1).
-    """
+
+def require_rows(allowed: Bools, y: Floats, rule: str) -> None:
+    if len(outside := np.flatnonzero(~allowed)):
+        raise InputError(f"{rule}; y is {y.flat[outside[0]]:g} at row {outside[0]}")
+
+
+class Likelihood:
+    """What is known of a kind of response before there are data."""
 
     name = "custom"
     quadratic = False
@@ -22,13 +28,32 @@ class Family(ABC):
     ridge = 0.04
     """Added to the deviance, times the squared standardized coefficients, so that every candidate has a finite fit."""
 
+    def mean(self, eta: Floats) -> Floats:
+        """The prediction at η."""
+        return eta
+
+    def check(self, y: Floats) -> None:
+        """Raise InputError if y is outside the family's range."""
+
+
+class Family(Likelihood, ABC):
+    """A smooth convex loss of a response y and a linear predictor η, on the scale of a negative log-likelihood.
+
+    Every method works elementwise. Only `evaluate` must be written; the default prices assume that twice the
+    loss's drop from one irrelevant column is about χ²(1).
+    """
+
     @abstractmethod
     def evaluate(self, y: Floats, eta: Floats) -> tuple[Floats, Floats, Floats]:
         """The loss, its negative derivative in η (the residual), and its second derivative."""
 
-    def mean(self, eta: Floats) -> Floats:
-        """The prediction at η."""
-        return eta
+    def expected_curvature(self, eta: Floats) -> Floats | None:
+        """Where the second derivative depends on y: its mean given η, up to a factor."""
+        return None
+
+    def typical(self, y: Floats, weights: Floats) -> float:
+        """What `start` is given."""
+        return float(y @ weights / weights.sum())
 
     def start(self, mean: float) -> float:
         """A first intercept, given the mean of y."""
@@ -38,13 +63,51 @@ class Family(ABC):
         """The infimum of the loss over η. The deviance is twice the loss's excess over it."""
         return np.zeros_like(y)
 
-    def check(self, y: Floats) -> None:  # noqa: B027
-        """Raise InputError if y is outside the family's range."""
-
     def fenchel_gap(self, y: Floats, eta: Floats, dual: Floats) -> Floats:
         """How far loss(η) + dual·η is above its minimum over η. This default is a second-order estimate."""
         _, residual, curvature = self.evaluate(y, eta)
         return (residual - dual) ** 2 / (2 * np.maximum(curvature, 1e-12))
+
+
+class Scaled(Family):
+    """A family whose spread is unknown, so that its deviance is judged as a residual sum of squares is.
+
+    Each is a dataclass with a field for its parameter, and one that says whether that was `estimated` from data.
+    """
+
+    parameter_name: ClassVar[str]
+    shapes_loss: ClassVar[bool] = True
+    """Whether the loss changes with the parameter."""
+    ridge = 0.0
+    estimated: bool
+
+    def __post_init__(self) -> None:
+        if not 0 < self.parameter < np.inf:
+            raise InputError(f"{self.parameter_name} must be positive, not {self.parameter}")
+
+    @abstractmethod
+    def estimate(self, y: Floats, eta: Floats, weights: Floats, df: float) -> float:
+        """The parameter, from a fit that leaves `df` degrees of freedom."""
+
+    @property
+    def parameter(self) -> float:
+        return 1.0 if (value := getattr(self, self.parameter_name)) is None else value
+
+    @property
+    def is_open(self) -> bool:
+        """Whether the parameter is left to the data."""
+        return self.estimated or getattr(self, self.parameter_name) is None
+
+    def with_estimate(self, value: float) -> Self:
+        return type(self)(**vars(self) | {self.parameter_name: float(value), "estimated": True})
+
+
+def parameters_of(family: Likelihood) -> dict[str, float]:
+    return (
+        {name: value for name, value in vars(family).items() if name != "estimated"}
+        if isinstance(family, Scaled)
+        else {}
+    )
 
 
 class _Canonical(Family):
@@ -58,9 +121,8 @@ class _Canonical(Family):
 
     def check(self, y: Floats) -> None:
         low, high = self.bounds
-        if len(outside := np.flatnonzero((y < low) | (y > high))):
-            allowed = "counts, which cannot be negative" if high == np.inf else "two classes, or proportions"
-            raise InputError(f"the {self.name} family needs {allowed}; y is {y.flat[outside[0]]:g} at row {outside[0]}")
+        allowed = "counts, which cannot be negative" if high == np.inf else "two classes, or proportions"
+        require_rows((y >= low) & (y <= high), y, f"the {self.name} family needs {allowed}")
 
 
 class Gaussian(_Canonical):
@@ -110,13 +172,10 @@ class Poisson(_Canonical):
         return mean - y * eta, y - mean, mean
 
     def mean(self, eta: Floats) -> Floats:
-        return np.exp(np.minimum(eta, 300))  # a line search may try any step
+        return bounded_exp(eta)
 
     def start(self, mean: float) -> float:
         return float(np.log(max(mean, 1e-10)))
 
     def least(self, y: Floats) -> Floats:
         return y - xlogy(y, y)
-
-
-FAMILIES: dict[str, Family] = {family.name: family for family in (Gaussian(), Binomial(), Poisson())}

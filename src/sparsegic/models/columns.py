@@ -7,6 +7,7 @@ import numpy as np
 from sparsegic._arrays import Ints
 from sparsegic.criteria import Calibrated, Pricing
 from sparsegic.data.schema import Schema
+from sparsegic.losses import Scaled
 from sparsegic.models.settings import Settings, dimensions
 from sparsegic.models.working import working_problem
 from sparsegic.results.assemble import Assembler
@@ -20,7 +21,9 @@ from sparsegic.search.scoreboard import Scoreboard
 from sparsegic.search.stepwise import StepwiseSearch
 from sparsegic.search.thresholded import path_search
 from sparsegic.solvers import Pool, Problem
+from sparsegic.solvers.nuisance import with_fitted_family
 
+_MAX_REFITS = 4
 _WEAK_EFFECTS = (
     "Taken together, the unselected columns are still clearly associated with the response. There may be many weak "
     "effects, none strong enough to select; for prediction, ridge regression may do better."
@@ -28,7 +31,26 @@ _WEAK_EFFECTS = (
 
 
 def search_columns(problem: Problem, settings: Settings) -> tuple[Scoreboard, StepwiseSearch | None]:
-    """Run the chosen search. The second result is None where there was nothing to search."""
+    """Run the chosen search, in turn with the family's own parameter if it has one.
+
+    The second result is None where there was nothing to search.
+    """
+    board, stepwise = _search(problem, settings, None)
+    for _ in range(_MAX_REFITS):
+        pool, best, family = board.pool, board.best, problem.loss.family
+        if not isinstance(family, Scaled) or not family.is_open or not best.model:
+            break
+        problem = with_fitted_family(problem, pool.block[best.rows], np.hstack([best.fixed_coef, best.coef]))
+        if not family.shapes_loss:
+            pool.problem = problem
+            break
+        board, stepwise = _search(problem, settings, pool.units)
+        if set(board.pool.units[board.best.slots]) == set(pool.units[best.slots]):
+            break
+    return board, stepwise
+
+
+def _search(problem: Problem, settings: Settings, seeds: Ints | None) -> tuple[Scoreboard, StepwiseSearch | None]:
     pricing = Pricing(settings.rule, dimensions(problem, settings.n_candidates), settings.max_size)
     board = Scoreboard(Pool(problem), pricing)
     calibration = Calibration(board, settings.correlation)
@@ -36,12 +58,12 @@ def search_columns(problem: Problem, settings: Settings) -> tuple[Scoreboard, St
         return board, None
     stepwise = StepwiseSearch(board, calibration, settings.report)
     if settings.search == "auto" and pricing.max_units:
-        request = Request(problem, neutral_pricing(pricing), stepwise.refill_size)
-        seeds = None if settings.screen is None else settings.screen(request).units
+        if seeds is None and settings.screen is not None:
+            seeds = settings.screen(Request(problem, neutral_pricing(pricing), stepwise.refill_size)).units
         stepwise.run(seeds, settings.max_rounds)
         return board, stepwise
     if settings.search == "path":
-        path_search(board, calibration, settings.lambdas, settings.threshold)
+        path_search(board, calibration, settings.penalty, settings.lambdas, settings.threshold)
     elif settings.search == "exhaustive":
         exhaustive_search(board, calibration)
     stepwise.gather_rivals()
@@ -69,7 +91,9 @@ def select_columns(
     board, stepwise = search_columns(problem, settings)
     findings = [_WEAK_EFFECTS] if stepwise and signal_remains(board, stepwise.scores) else []
     model, candidates, near_misses = Assembler(board, schema.features, original).assemble()
+    schema = schema.with_family(board.pool.problem.loss.family)
     fit = Selection(model, candidates, near_misses, schema, board.pricing, structure, settings.search, findings)
     if original is not None or len(board.pool) == 0:
         return fit
-    return replace(fit, averager=pool_averager(board, model), residuals=board.best.local(board.pool).pearson)
+    averager = pool_averager(board, model) if problem.loss.width == 1 else None
+    return replace(fit, averager=averager, residuals=board.best.local(board.pool).pearson)

@@ -8,13 +8,14 @@ import numpy as np
 from sparsegic._arrays import Floats, Ints
 from sparsegic.criteria import Calibrated
 from sparsegic.data.prepare import Prepared
-from sparsegic.data.vectors import as_numbers, cluster_labels
+from sparsegic.data.vectors import as_numbers, row_labels
 from sparsegic.dependence import Clusters, Correlation, Form, Kinship, Serial
 from sparsegic.dependence.detection import FIRES, in_order, looks_related, looks_serial, serial_statistic
 from sparsegic.dependence.factored import estimate_kinship
 from sparsegic.errors import InputError, unknown
 from sparsegic.models.settings import Settings
 from sparsegic.models.structures import select_structure
+from sparsegic.results.records import Candidate
 from sparsegic.results.selection import Selection
 from sparsegic.structures.norms import Norm
 
@@ -108,14 +109,14 @@ def named_form(prepared: Prepared, dependence: Any) -> Form | None:
         return dependence
     values = dependence.matrix() if isinstance(dependence, Kinship) else np.asarray(dependence)
     if values.ndim < 2 or values.shape[1] == 1:
-        return Clusters(cluster_labels(values, used))
+        return Clusters(row_labels(values, "dependence", used))
     if values.shape != (len(used), len(used)):
         raise InputError(f"X has {len(used)} rows but the covariance or kinship matrix has the shape {values.shape}")
     return Kinship(as_numbers(values, "dependence")[np.ix_(used, used)])
 
 
 def _kinship_of(prepared: Prepared) -> Form:
-    return estimate_kinship(prepared.problem.columns, prepared.problem.groups.columns)
+    return estimate_kinship(prepared.problem.columns, prepared.problem.groups.distinct)
 
 
 def _suspected_form(prepared: Prepared, selected: Ints, *residuals: Floats) -> Form | None:
@@ -180,16 +181,24 @@ def _penalty(fit: Selection) -> float:
     return value - pricing.misfit(fit.deviance)
 
 
-def _residuals(prepared: Prepared, fit: Selection) -> Floats:
-    """Pearson residuals on the rows as they are."""
-    problem, model = prepared.problem, fit.model
+def linear_predictor(prepared: Prepared, model: Candidate) -> Floats:
+    """On the rows in use, as their loss takes it."""
+    problem = prepared.problem
     own = model.columns < problem.columns.n_columns
     eta = model.coef[:, own] @ problem.columns.design.read(model.columns[own]) + model.intercept[:, None]
     if problem.covariates is not None:
         eta += model.coef[:, ~own] @ problem.covariates.design.read(np.arange(problem.covariates.n_columns))
     if model.factors is not None:
-        eta += problem.columns.design.combine(np.arange(problem.columns.n_columns), fit.coef.reshape(1, -1))
-    return problem.loss.at(eta).pearson
+        eta += problem.columns.design.combine(
+            np.arange(problem.columns.n_columns), model.factors.dense().reshape(1, -1)
+        )
+    return problem.loss.from_user(eta)
+
+
+def _residuals(prepared: Prepared, fit: Selection) -> Floats:
+    """Pearson residuals on the rows as they are."""
+    loss = prepared.problem.loss.with_family(fit.schema.response.family)
+    return loss.at(linear_predictor(prepared, fit.model)).pearson
 
 
 def _described(corrected: _Corrected, form: Form, detected: bool) -> Selection:

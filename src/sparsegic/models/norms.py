@@ -10,6 +10,7 @@ from sparsegic.criteria import Calibrated, Pricing
 from sparsegic.data.prepare import Prepared
 from sparsegic.design.matrices import Operator, Sampling, Stack
 from sparsegic.errors import InputError
+from sparsegic.losses import Family, Likelihood, Scaled
 from sparsegic.models.settings import Settings, dimensions
 from sparsegic.results.records import Candidate, Unit
 from sparsegic.results.selection import Selection
@@ -18,6 +19,11 @@ from sparsegic.search.subspaces import noise_gains, subspace_search
 from sparsegic.structures.norms import Norm, NuclearNorm
 
 NO_COLUMNS = np.zeros(0, np.int64)
+
+
+def fits_any_norm(family: Likelihood) -> bool:
+    """The other families need the searches among columns."""
+    return isinstance(family, Family) and not isinstance(family, Scaled)
 
 
 def select_low_rank(prepared: Prepared, settings: Settings) -> Selection:
@@ -45,6 +51,8 @@ def select_low_rank(prepared: Prepared, settings: Settings) -> Selection:
 
 def select_by_norm(prepared: Prepared, settings: Settings, norm: Norm) -> Selection:
     problem, operator = prepared.problem, prepared.operator(low_rank=False)
+    if not fits_any_norm(problem.loss.family):
+        raise InputError(f"your own norm cannot be combined with the {problem.loss.family.name} family")
     if not isinstance(operator, Stack) or len(problem.loss.y) > 1 or settings.search == "exhaustive":
         raise InputError("select takes your own norm for one response and an array X, and searches along its path")
     gains = noise_gains(problem, operator, norm) if isinstance(settings.rule, Calibrated) else (0.0,)

@@ -9,11 +9,13 @@ from sparsegic._arrays import Floats, Ints, starts_of
 from sparsegic._factored import Factors, svd
 from sparsegic.data.prepare import Prepared
 from sparsegic.errors import InputError
-from sparsegic.models.norms import NO_COLUMNS
+from sparsegic.losses.families import parameters_of
+from sparsegic.models.norms import NO_COLUMNS, fits_any_norm
 from sparsegic.models.structures import applicable, matrix_rows
 from sparsegic.results.path import Path
 from sparsegic.solvers import Pool, Problem
-from sparsegic.solvers.path import GroupLassoPath
+from sparsegic.solvers.path import PenalizedPath
+from sparsegic.solvers.penalties import Lasso
 from sparsegic.solvers.proximal import ProximalPath
 from sparsegic.structures.norms import Norm, NuclearNorm
 
@@ -31,27 +33,30 @@ class Solver(NamedTuple):
     follow: Callable[[Floats], Iterator[Point]]
 
 
-def path_solver(prepared: Prepared, structure: str | Norm | None, tolerance: float) -> Solver:
+def path_solver(prepared: Prepared, structure: str | Norm | None, penalty: Lasso, tolerance: float) -> Solver:
     if isinstance(structure, Norm):
-        return _by_norm(prepared, structure, tolerance)
+        return _by_norm(prepared, structure, penalty, tolerance)
     name, *others = applicable(prepared, structure or "auto")
     if name == "low-rank-rows" or (others and structure):
         raise InputError("a path follows one norm; choose the structure 'sparse', 'rows' or 'low-rank'")
     problem = prepared.problem
     if name == "low-rank":
-        return _by_norm(prepared, NuclearNorm(), tolerance)
+        return _by_norm(prepared, NuclearNorm(), penalty, tolerance)
     if name == "sparse" and len(problem.loss.y) > 1:
         return _stacked(
-            [_group_lasso(problem.with_response(y[None] - problem.loss.offset), tolerance) for y in problem.loss.y]
+            [
+                _by_units(problem.with_response(y[None] - problem.loss.offset), penalty, tolerance)
+                for y in problem.loss.y
+            ]
         )
-    return _group_lasso(
-        matrix_rows(prepared).problem if name == "rows" and len(problem.loss.y) == 1 else problem, tolerance
+    return _by_units(
+        matrix_rows(prepared).problem if name == "rows" and len(problem.loss.y) == 1 else problem, penalty, tolerance
     )
 
 
-def _group_lasso(problem: Problem, tolerance: float) -> Solver:
+def _by_units(problem: Problem, penalty: Lasso, tolerance: float) -> Solver:
     pool = Pool(problem)
-    path = GroupLassoPath(pool, np.sqrt(problem.groups.sizes), tolerance)
+    path = PenalizedPath(pool, np.sqrt(problem.groups.sizes), penalty, tolerance)
     return Solver(
         path.lambda_max,
         lambda grid: (Point(*pool.to_user_scale(s.slots, s.coef, s.fixed_coef), s.gap) for s in path.follow(grid)),
@@ -72,7 +77,9 @@ def _stacked(solvers: list[Solver]) -> Solver:
     return Solver(max(solver.lambda_max for solver in solvers), follow)
 
 
-def _by_norm(prepared: Prepared, norm: Norm, tolerance: float) -> Solver:
+def _by_norm(prepared: Prepared, norm: Norm, penalty: Lasso, tolerance: float) -> Solver:
+    if penalty != Lasso() or not fits_any_norm(prepared.problem.loss.family):
+        raise InputError(f"the {norm.name} norm takes no other penalty, and a Gaussian, binomial or Poisson response")
     problem, low_rank = prepared.problem, isinstance(norm, NuclearNorm)
     operator, q = prepared.operator(low_rank), len(problem.loss.y)
     path = ProximalPath(problem, operator, norm, tolerance)
@@ -113,6 +120,7 @@ def assemble_path(prepared: Prepared, lambdas: Floats, points: list[Point]) -> P
         gaps=np.array([point.gap for point in points]),
         passes=prepared.passes,
         family=prepared.schema.response.family.name,
+        parameters=parameters_of(prepared.schema.response.family),
         shape=(*features.shape, q) if q > 1 else features.shape,
         covariate_coefs=covariate_coefs if q > 1 else covariate_coefs[..., 0],
         factors=[point.factors for point in points if point.factors is not None] or None,

@@ -53,7 +53,7 @@ class ReducedRank:
         columns, coef, intercept = pool.to_user_scale(slots, coef, self.problem.null_coef)
         deviance = float(self.deviances[rank])
         value = pricing.value(deviance, numbers, [unit.size for unit in units], rank) * pricing.report_scale
-        selected = int(self.problem.groups.sizes[pool.units[slots]].sum())
+        selected = len(columns) - len(self.problem.kept_block)
         return Candidate(units, numbers, deviance, value, columns, coef, intercept, False, selected, rank)
 
 

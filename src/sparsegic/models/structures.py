@@ -11,11 +11,12 @@ from sparsegic.data.prepare import Prepared
 from sparsegic.errors import InputError, unknown
 from sparsegic.models.columns import select_columns
 from sparsegic.models.entries import select_entries
-from sparsegic.models.norms import select_by_norm, select_low_rank
+from sparsegic.models.norms import fits_any_norm, select_by_norm, select_low_rank
 from sparsegic.models.responses import rank_is_estimable, select_reduced_rank, select_rows, select_rows_and_rank
 from sparsegic.models.settings import Settings, dimensions
 from sparsegic.results.notes import why_rank_zero
 from sparsegic.results.selection import Selection
+from sparsegic.solvers.penalties import Lasso
 from sparsegic.structures.norms import Norm
 
 STRUCTURES = ("auto", "sparse", "rows", "low-rank", "low-rank-rows")
@@ -35,6 +36,10 @@ def applicable(prepared: Prepared, structure: str) -> list[str]:
         kind, names = "several responses", ["rows", "low-rank", "sparse", "low-rank-rows"]
     else:
         kind, names = "a table with one response", ["sparse"]
+    if not fits_any_norm(family := prepared.problem.loss.family):
+        kind, names = f"{kind} and the {family.name} family", [name for name in names if name != "low-rank"]
+        if not names:
+            raise InputError(f"no structure applies to {kind}")
     if structure not in ("auto", *names):
         raise InputError(f"structure={structure!r} does not apply to {kind}; choose from {', '.join(names)}")
     return names if structure == "auto" else [structure]
@@ -47,6 +52,8 @@ def matrix_rows(prepared: Prepared) -> Prepared:
 
 
 def select_structure(prepared: Prepared, settings: Settings, structure: str | Norm) -> Selection:
+    if settings.penalty != Lasso() and (isinstance(structure, Norm) or "low-rank" in applicable(prepared, structure)):
+        raise InputError(f"the {settings.penalty.name} penalty is for the structures 'sparse' and 'rows'")
     if isinstance(structure, Norm):
         return select_by_norm(prepared, settings, structure)
     names, problem = applicable(prepared, structure), prepared.problem
@@ -101,7 +108,10 @@ def _compare(prepared: Prepared, fits: dict[str, Selection]) -> Selection:
     if any(fit.pricing.dims.n_responses < len(prepared.problem.loss.y) for fit in fits.values()):
         parts = {name: _factor_model_score(prepared, fit) for name, fit in fits.items()}
     else:
-        parts = {name: _own_score(fit, min(other.dispersion for other in fits.values())) for name, fit in fits.items()}
+        parts = {
+            name: _own_score(fit, min(other.rule.deviance_scale() for other in fits.values()))
+            for name, fit in fits.items()
+        }
     scores = {name: float(misfit + penalty) for name, (misfit, penalty) in parts.items()}
     if (ranked := fits.get("low-rank")) and ranked.error_rate:
         # A rank's price hardly exceeds what its many parameters gain from noise. Against a sparser model that fits
@@ -125,7 +135,7 @@ def _compare(prepared: Prepared, fits: dict[str, Selection]) -> Selection:
 def _own_score(fit: Selection, dispersion: float) -> tuple[float, float]:
     """Misfit and penalty, with a dispersion that all structures share."""
     misfit = fit.pricing.misfit(fit.deviance) * fit.pricing.report_scale
-    return misfit * fit.dispersion / dispersion, fit.criterion - misfit
+    return misfit * fit.rule.deviance_scale() / dispersion, fit.criterion - misfit
 
 
 def _factor_model_score(prepared: Prepared, fit: Selection) -> tuple[float, float]:

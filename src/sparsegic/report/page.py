@@ -11,12 +11,15 @@ import numpy as np
 from sparsegic._version import __version__
 from sparsegic.api.path import path
 from sparsegic.api.screen import screen
+from sparsegic.criteria import CV
 from sparsegic.errors import require
 from sparsegic.report import plots
 from sparsegic.resampling.job import Job, data_options
+from sparsegic.resampling.scores import observed_like
 from sparsegic.results.evidence import Stability, Tabular, Validation
+from sparsegic.results.graph import Graph
 from sparsegic.results.selection import Selection
-from sparsegic.results.summary import headline, tables
+from sparsegic.results.summary import about_family, headline, tables
 from sparsegic.results.text import html_table, plural
 
 _SEARCHES = {
@@ -37,15 +40,13 @@ def render(
     genome_map: tuple[Any, Any] = (None, None),
 ) -> str:
     """`evidence` maps headings to further results. `genome_map` has each column's position and chromosome."""
-    environment = require("jinja2", "report").Environment(autoescape=True, trim_blocks=True)
-    template = environment.from_string(files("sparsegic.report").joinpath("page.html").read_text(encoding="utf-8"))
     shown = [html_table(*contents) for contents in tables(fit)]
     if annotations is not None and annotations[1]:
         shown.insert(1, html_table(*annotations, "<" * len(annotations[0])))
-    return template.render(
+    return _page(
         title=title,
         headline=f"Selected {headline(fit)} from {plural(fit.n, 'row')}.",
-        classes=None if fit.classes is None else fit.classes.tolist(),
+        about=about_family(fit),
         tables=shown,
         notes=fit.notes,
         figures=[
@@ -57,13 +58,34 @@ def render(
     )
 
 
+def render_graph(title: str, graph: Graph) -> str:
+    return _page(
+        title=title,
+        headline=graph.caption(),
+        tables=[html_table(*graph.contents())],
+        figures=[("The columns that have edges.", _embedded(graph.plot()))],
+        evidence={},
+        methods=(
+            f"A Gaussian graphical model was selected from {plural(graph.n, 'observation')} with "
+            f"sparsegic {__version__}. "
+            "Node-wise regressions proposed edges, which were kept if they lowered a generalized information criterion "
+            f"whose prices make the chance of any false edge about {graph.error_rate:.2g}."
+        ),
+    )
+
+
+def _page(**parts: Any) -> str:
+    environment = require("jinja2", "report").Environment(autoescape=True, trim_blocks=True)
+    return environment.from_string(files("sparsegic.report").joinpath("page.html").read_text("utf-8")).render(**parts)
+
+
 def _figures(job: Job, evidence: dict[str, Tabular], genome_map: tuple[Any, Any]) -> Iterator[tuple[str, Any]]:
     fit, used, features = job.fit, job.prepared.used, job.fit.schema.features
     yield "The least criterion found at each size. The lowest point is the selected model.", fit.plot()
     validation = next((part for part in evidence.values() if isinstance(part, Validation)), None)
     if validation is None:
         means = job.predict(fit, False)[used]
-        observed = job.prepared.problem.loss.y.T.reshape(means.shape)
+        observed = observed_like(job.prepared.problem.loss, means)
         yield (
             "Fitted against observed, on the rows used for selecting. New rows will fit less well.",
             plots.fitted(observed, means),
@@ -105,11 +127,17 @@ def methods(fit: Selection) -> str:
             "a generalized information criterion whose prices are set so that the chance of adding any irrelevant unit "
             f"to the true model is about {rate:.2g}"
         )
+    if isinstance(fit.rule, CV):
+        criterion = (
+            f"the held-out deviance of {fit.rule.folds}-fold cross-validation, with the search redone in each fold"
+        )
     sentences = [
         f"A {fit.family} regression was selected from {plural(fit.n_candidates, 'candidate unit')} and "
         f"{plural(fit.n, 'observation')} with sparsegic {__version__}, by minimizing {criterion}.",
         f"Candidate models came from {_SEARCHES.get(fit.search, fit.search)}, and were refitted without a penalty.",
     ]
+    if fit.parameters:
+        sentences += about_family(fit)
     if fit.structures:
         sentences.append(f"The {fit.structure} structure had the least criterion among {', '.join(fit.structures)}.")
     if transform := schema.features.encoding.transform:

@@ -10,6 +10,7 @@ from sparsegic.results.text import printable
 
 if TYPE_CHECKING:
     from sparsegic.results.evidence import Stability
+    from sparsegic.results.graph import Graph
     from sparsegic.results.path import Path
     from sparsegic.results.screening import Screening
     from sparsegic.results.selection import Selection
@@ -118,8 +119,56 @@ def stability(result: "Stability") -> Any:
 
 
 def fitted(observed: Floats, predicted: Floats, label: str = "fitted") -> Any:
+    """Times and events, which are two columns against one, are shown as survival curves."""
+    if observed.shape != predicted.shape:
+        return _survival(observed, predicted, label)
     figure, (axes,) = _figure()
     axes.scatter(predicted, observed, 12, _BLUE, alpha=0.5, linewidths=0, rasterized=True)
     axes.axline((np.mean(observed),) * 2, slope=1, color=_GREY, linewidth=1)
     axes.set(xlabel=label, ylabel="observed")
     return figure
+
+
+def _survival(observed: Floats, risks: Floats, label: str) -> Any:
+    """Kaplan–Meier curves for the thirds of the rows by risk."""
+    figure, (axes,) = _figure()
+    thirds = np.searchsorted(np.quantile(risks, [1 / 3, 2 / 3]), risks)
+    for third, (name, colour) in enumerate((("low", _BLUE), ("middle", _GREY), ("high", _ORANGE))):
+        time, event = observed[thirds == third].T
+        order = np.lexsort((-event, time))
+        alive = np.cumprod(1 - event[order] / np.arange(len(time), 0, -1))
+        if len(time):
+            axes.step(np.r_[min(time.min(), 0), time[order]], np.r_[1, alive], where="post", color=colour, label=name)
+    axes.set(xlabel="time", ylabel="share without an event", ylim=(0, 1.02))
+    axes.legend(title=f"{label} risk", frameon=False)
+    return figure
+
+
+def graph(result: "Graph") -> Any:
+    figure, (axes,) = _figure(height=4.4)
+    nodes, ends = np.unique(result.edges, return_inverse=True)
+    places, sizes = _spring_layout(len(nodes), ends := ends.reshape(-1, 2)), result.partial_correlations
+    lines = require("matplotlib.collections", "report").LineCollection
+    axes.add_collection(
+        lines(places[ends], colors=np.where(sizes > 0, _BLUE, _ORANGE), linewidths=0.3 + 3 * abs(sizes))
+    )
+    axes.scatter(*places.T, min(25, 1500 / max(len(nodes), 1)), _GREY, zorder=2, linewidths=0)
+    for k in np.argsort(-np.bincount(ends.ravel()), kind="stable")[: 7 * _LABELLED if len(nodes) < 60 else _LABELLED]:
+        axes.annotate(_label(result.names[nodes[k]]), places[k], (3, 3), textcoords="offset points", fontsize=7)
+    axes.set_title("Partial correlations: blue positive, orange negative", fontsize=9)
+    axes.set_axis_off()
+    return figure
+
+
+def _spring_layout(count: int, edges: Any) -> Floats:
+    """Edges pull, all nodes push, and a weak pull to the centre keeps separate parts in view."""
+    places = np.random.default_rng(0).standard_normal((count, 2)) * np.sqrt(count)
+    for reach in np.geomspace(np.sqrt(count + 1), 0.02, int(np.clip(5e8 / (count**2 + 1), 20, 300))):
+        squares = np.einsum("ij,ij->i", places, places)
+        push = 1 / np.maximum(squares + squares[:, None] - 2 * places @ places.T, 1e-3)
+        force = places * push.sum(axis=1, keepdims=True) - push @ places - 0.3 * places
+        spans = places[edges[:, 1]] - places[edges[:, 0]]
+        pulls = spans * np.linalg.norm(spans, axis=1, keepdims=True)
+        np.add.at(force, edges, np.stack([pulls, -pulls], axis=1))
+        places += force * reach / np.maximum(np.linalg.norm(force, axis=1, keepdims=True), reach)
+    return places

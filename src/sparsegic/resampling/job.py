@@ -5,14 +5,14 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from sparsegic._arrays import Array, Bools, Floats, Ints
+from sparsegic._arrays import Bools, Floats, Ints
 from sparsegic._progress import Report, reporting
 from sparsegic._threads import parallel_map
 from sparsegic.api.select import select
 from sparsegic.data.entries import Entries
+from sparsegic.data.folds import deal_folds, settled_dependence
 from sparsegic.data.prepare import Prepared, prepare
-from sparsegic.data.vectors import cluster_labels, row_vector, row_weights
-from sparsegic.errors import InputError
+from sparsegic.data.vectors import row_vector, row_weights
 from sparsegic.results.selection import Selection
 
 Result = TypeVar("Result")
@@ -25,10 +25,10 @@ _DATA_OPTIONS = (
     "sample_weight",
     "frequency",
     "offset",
+    "strata",
     "transform",
     "min_expression",
 )
-_HALVING_BLOCKS = 4  # few, so that the halves of a time series touch in few places
 
 
 def data_options(options: dict[str, Any]) -> dict[str, Any]:
@@ -47,8 +47,7 @@ class Job:
             options.get("sample_weight"), "sample_weight", len(self.prepared.used), ~self.prepared.used
         )
         self.fit = fit or select(self.X, y, **options)
-        # Every part is treated as the whole was, whatever its own tests would say.
-        named = self.fit.dependence if _is_word(options.get("dependence", "auto")) else options["dependence"]
+        named = settled_dependence(options.get("dependence"), self.fit.dependence)
         self.options: dict[str, Any] = options | {"family": self.fit.schema.response.family, "dependence": named}
 
     def select(self, rows: Bools, **changes: Any) -> Selection:
@@ -68,26 +67,7 @@ class Job:
         )
 
     def folds(self, count: int, rng: np.random.Generator) -> Ints:
-        """A fold number for each row, or −1 where it is unused.
-
-        Clusters stay whole, time stays in blocks, and otherwise classes are spread evenly.
-        """
-        used, loss = self.prepared.used, self.prepared.problem.loss
-        n, strata = len(loss.weights), None
-        if self.fit.dependence == "clusters":
-            labels: Array = cluster_labels(self.options["dependence"], used)
-            blocks = np.unique(labels, return_inverse=True)[1]
-        elif self.fit.dependence == "time":
-            blocks = (np.arange(n) + rng.integers(n)) % n * (count if count > 2 else _HALVING_BLOCKS) // n
-        else:
-            blocks, strata = np.arange(n), loss.y[0] if self.fit.classes is not None else None
-        if blocks.max() + 1 < count:
-            raise InputError(f"{blocks.max() + 1} rows or clusters cannot be dealt into {count} parts")
-        order = rng.permutation(blocks.max() + 1)
-        order = order if strata is None else order[np.argsort(strata[order], kind="stable")]
-        folds = np.full(len(used), -1)
-        folds[used] = (order.argsort() % count)[blocks]
-        return folds
+        return deal_folds(self.prepared, self.options["dependence"], count, rng)
 
     def map(self, title: str, task: Callable[[Bools], Result], subsets: Sequence[Bools]) -> list[Result]:
         with reporting(self.progress, title, len(subsets)) as report:
@@ -98,7 +78,3 @@ class Job:
                 return result
 
             return parallel_map(step, range(len(subsets)))
-
-
-def _is_word(dependence: Any) -> bool:
-    return dependence is None or isinstance(dependence, str)

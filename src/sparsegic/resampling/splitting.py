@@ -10,12 +10,13 @@ from sparsegic._arrays import Bools, Floats, Ints
 from sparsegic.criteria import Calibrated
 from sparsegic.data.prepare import Prepared
 from sparsegic.dependence import Form
-from sparsegic.losses import Binomial
+from sparsegic.losses import Binomial, Cox, Scaled
 from sparsegic.models.dependent import named_form
 from sparsegic.resampling.job import Job
 from sparsegic.results.evidence import Inference, Interval
 from sparsegic.solvers import Problem
 from sparsegic.solvers.newton import newton
+from sparsegic.solvers.nuisance import with_fitted_family
 
 _SPARE_UNITS = 5
 _LENIENT = (
@@ -88,7 +89,8 @@ def _spans_itself(problem: Problem, columns: Ints, own: list[int]) -> bool:
 def _estimate(prepared: Prepared, columns: Ints, form: Form | None) -> tuple[Floats, Floats, Bools]:
     """Standardized coefficients, their covariance, and which of them the rows identify."""
     problem, n_fixed = prepared.problem, len(prepared.problem.fixed)
-    loss, block = problem.loss, np.vstack([problem.fixed, problem.columns.gather(columns)])
+    block = np.vstack([problem.fixed, problem.columns.gather(columns)])
+    loss = with_fitted_family(problem, block[n_fixed:]).loss
     start = np.hstack([problem.null_coef, np.zeros((1, len(columns)))])
     coef = newton(loss, block, start, np.zeros(len(block))).coef[0]
     local = loss.at((coef @ block)[None])
@@ -105,12 +107,14 @@ def _estimate(prepared: Prepared, columns: Ints, form: Form | None) -> tuple[Flo
     influence = np.linalg.pinv(rooted.T, 1e-7)
     leverage = np.einsum("ij,ij->j", influence, rooted) / loss.frequency
     dispersion = residual @ residual / (loss.n - len(block))
-    if not loss.family.quadratic:
-        dispersion = 1.0 if isinstance(loss.family, Binomial) else max(dispersion, 1.0)
+    if not loss.family.quadratic and not isinstance(loss.family, Scaled):
+        dispersion = 1.0 if isinstance(loss.family, Binomial | Cox) else max(dispersion, 1.0)
     # Each variance is the larger of the model's own and the sandwich (HC3), times what dependence adds.
     plain = np.einsum("ij,ij->i", influence, influence) + 1e-300
     sandwich = influence**2 @ (residual**2 / loss.frequency / np.maximum(1 - leverage, 1e-3) ** 2)
     inflation = np.maximum(dispersion, sandwich / plain)
+    if isinstance(loss.family, Cox):  # its rows' curvatures overstate the information
+        inflation *= np.maximum(np.linalg.pinv(local.hessian(block), 1e-12).diagonal() / plain, 1.0)
     if correlation is not None:
         inflation *= np.maximum(correlation.variance(influence) / plain, 1.0)
     scaled = (influence * np.sqrt(inflation)[:, None])[n_fixed:]

@@ -26,11 +26,12 @@ class Assembler:
         board.restrict({best.model})
         rivals = find_rivals(board)
         model = self.plain(best)
-        units = {
-            slot: replace(self._unit(slot), rise=self._rise(without), substitutes=self._substitutes(others))
+        evidence = {
+            slot: (self._rise(without), self._substitutes(others))
             for slot, without, others in zip(best.model, rivals.without, rivals.substitutes, strict=True)
         }
-        model = replace(model, units=[units[slot] for slot in self._in_column_order(best)])
+        ordered = zip(model.units, (evidence[slot] for slot in self._in_column_order(best)), strict=True)
+        model = replace(model, units=[replace(unit, rise=rise, substitutes=others) for unit, (rise, others) in ordered])
         candidates = [model if fit is best else self.plain(fit) for _, fit in sorted(leaders.items())]
         misses = [self._near_miss(slot, fit) for slot, fit in rivals.near_misses]
         return model, candidates, sorted(misses, key=lambda miss: (miss.price - miss.gain, -miss.gain))
@@ -54,7 +55,10 @@ class Assembler:
         slots = self._in_column_order(fit)
         value = self.board.value(fit) * self.board.pricing.report_scale
         units, numbers = [self._unit(slot) for slot in slots], self.pool.units[slots].tolist()
-        selected = sum(len(unit.columns) for unit in units)
+        if self.pool.problem.groups.overlap:
+            paid = self.pool.paid_sizes(np.array(slots, np.int64)).tolist()
+            units = [replace(unit, size=size) for unit, size in zip(units, paid, strict=True)]
+        selected = len(columns) - len(self.pool.problem.kept_block)
         return Candidate(units, numbers, fit.deviance, value, columns, coef, intercept, plain is None, selected)
 
     def _rise(self, fit: Fit) -> float:

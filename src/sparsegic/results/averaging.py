@@ -44,7 +44,7 @@ def _average_pool(pool: Pool, fit: Fit, pricing: Pricing, model: Candidate) -> C
     coef = coef[:, pool.rows_of(slots)]
     fixed_coef = pool.problem.fit_fixed(coef @ pool.block[pool.rows_of(slots)], fit.fixed_coef)
     columns, coef, intercept = pool.to_user_scale(slots, coef, fixed_coef)
-    selected = int(pool.problem.groups.sizes[pool.units[slots]].sum())
+    selected = len(columns) - len(pool.problem.kept_block)
     return replace(model, units=[], numbers=[], columns=columns, coef=coef, intercept=intercept, n_selected=selected)
 
 

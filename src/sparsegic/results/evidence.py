@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparsegic._arrays import Floats
-from sparsegic.results.text import html_table, number, table
+from sparsegic.results.text import html_table, number, printable, table
 
 _SHOWN = 20
 Contents = tuple[list[str], list[list[str]], str]
@@ -29,7 +29,9 @@ class Tabular(ABC):
 
     def summary(self) -> str:
         header, rows, align = self.contents()
-        return "\n".join([textwrap.fill(self.caption(), 100), *(["", *table(header, rows, align)] if rows else [])])
+        return "\n".join(
+            [textwrap.fill(printable(self.caption()), 100), *(["", *table(header, rows, align)] if rows else [])]
+        )
 
     def __repr__(self) -> str:
         return self.summary()

@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from sparsegic.criteria import Pricing
+from sparsegic.criteria import CV, Pricing
 from sparsegic.results.records import Candidate, NearMiss
 from sparsegic.results.text import plural
 
@@ -21,7 +21,7 @@ def notes_on(model: Candidate, near_misses: list[NearMiss], pricing: Pricing) ->
             "The model separates some responses perfectly, so maximum likelihood has no finite coefficients. "
             "Those shown come from a weak ridge: their sizes mean little."
         )
-    if (dispersion := pricing.criterion.deviance_scale()) > 1.2:
+    if (dispersion := pricing.criterion.deviance_scale()) > 1.2 and not dims.unknown_variance:
         notes.append(f"The deviance was divided by a dispersion of {dispersion:.3g}, estimated on this model.")
     return notes
 
@@ -63,6 +63,8 @@ def _why_empty(model: Candidate, near_misses: list[NearMiss], pricing: Pricing) 
         return "No model could be selected: the size cap is zero."
     if dims.exact_null:
         return "Nothing was selected: the response is constant, or the kept columns explain it exactly."
+    if isinstance(pricing.criterion, CV):
+        return "Nothing was selected: no model predicted held-out rows better than the empty one."
     cheapest = pricing.price(dims.smallest_unit, 0, 0)
     if not pricing.logarithmic and pricing.misfit(model.deviance) < cheapest < math.inf:
         scale = pricing.report_scale
@@ -90,7 +92,7 @@ def _why_empty(model: Candidate, near_misses: list[NearMiss], pricing: Pricing) 
 def _detectable(price: float, pricing: Pricing) -> str:
     """The effect of one column that pays the price four times out of five, by a normal approximation."""
     dims = pricing.dims
-    if pricing.criterion.paper_scale or price == math.inf:
+    if pricing.criterion.paper_scale or price == math.inf or (dims.n_responses > 1 and not dims.unknown_variance):
         return ""
     gain = (math.sqrt(price) + 0.84) ** 2
     if dims.unknown_variance:

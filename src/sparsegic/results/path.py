@@ -16,10 +16,12 @@ class Path:
     """A SciPy CSR array with a row a λ, on the scale of X. Matrices are flattened row by row. None for completion."""
     intercepts: Floats
     gaps: Floats
-    """Duality gaps: each bounds how far the objective is above its minimum."""
+    """Duality gaps: each bounds how far the objective is above its minimum. NaN for SCAD and MCP."""
     passes: float
     """How many times the size of X was read."""
     family: str
+    parameters: dict[str, float]
+    """The family's own. Those left open were estimated on the empty model."""
     shape: tuple[int, ...]
     covariate_coefs: Floats
     factors: list[Factors] | None = None

@@ -26,7 +26,7 @@ class Unit:
     name: str
     columns: Ints
     size: int
-    """The rank of its columns, which is what it is priced by."""
+    """The rank of its columns, without those that a smaller group of the model has. It is priced by this."""
     multiplier: float
     rise: float | None = None
     """How much the criterion would rise without it. Unknown after rescoring."""

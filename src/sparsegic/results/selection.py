@@ -10,12 +10,14 @@ import numpy as np
 
 from sparsegic._arrays import Array, Floats, Ints
 from sparsegic._factored import Factors, svd
-from sparsegic.criteria import Calibrated, Criterion, CriterionLike, Pricing, as_criterion
+from sparsegic.criteria import CV, Calibrated, Criterion, CriterionLike, Pricing, as_criterion
 from sparsegic.data.features import read_features
+from sparsegic.data.response import as_probabilities
 from sparsegic.data.schema import Schema
 from sparsegic.data.vectors import as_numbers, row_vector
 from sparsegic.design.matrices import Sampling
 from sparsegic.errors import InputError, unknown
+from sparsegic.losses.families import parameters_of
 from sparsegic.results.averaging import average_candidates
 from sparsegic.results.notes import notes_on
 from sparsegic.results.records import Candidate, NearMiss, Unit
@@ -52,7 +54,7 @@ class Selection:
 
     @property
     def classes(self) -> Array | None:
-        """The class labels. Coefficients are log odds of the second."""
+        """The class labels. Binomial coefficients are log odds of the second; multinomial ones have a column each."""
         return self.schema.response.classes
 
     @property
@@ -107,7 +109,9 @@ class Selection:
     @cached_property
     def factors(self) -> Factors | None:
         """The thin singular value decomposition of a coefficient matrix, without the rows of kept columns."""
-        if self.model.factors is not None or self.coef.ndim == 1:
+        if self.model.factors is not None or (
+            self.schema.response.names is None and len(self.schema.features.shape) == 1
+        ):
             return self.model.factors
         selected = self.coef.copy()
         selected[self.schema.kept] = 0.0
@@ -148,8 +152,14 @@ class Selection:
         return self.pricing.criterion
 
     @property
+    def parameters(self) -> dict[str, float]:
+        """The family's own, such as a dispersion or a scale, as given or as estimated on this model."""
+        return parameters_of(self.schema.response.family)
+
+    @property
     def dispersion(self) -> float:
-        return self.rule.deviance_scale()
+        """The family's own if it has one, or else what the misfit was divided by."""
+        return self.parameters.get("dispersion", self.rule.deviance_scale())
 
     @property
     def error_rate(self) -> float | None:
@@ -202,6 +212,8 @@ class Selection:
     @cached_property
     def averaged_model(self) -> Candidate:
         """The average of models with weights exp(−criterion/4), computed on first use."""
+        if isinstance(self.rule, CV):  # held-out errors are on no likelihood scale
+            return self.model
         if self.averager is not None:
             return self.averager()
         return average_candidates(self.model, self.candidates, self.pricing.report_scale)
@@ -214,15 +226,15 @@ class Selection:
         """Class probabilities, a column for each of `classes`."""
         if self.classes is None:
             raise InputError(f"a {self.family} model has no classes; use predict")
-        second = self.predict(X, covariates=covariates, offset=offset, kind="mean", averaged=averaged)
-        return np.column_stack([1 - second, second])
+        return as_probabilities(self.predict(X, covariates=covariates, offset=offset, kind="mean", averaged=averaged))
 
     def rescore(self, criterion: CriterionLike = "default", *, error_rate: float | None = None) -> "Selection":
         """Choose among the same candidates by another criterion, with no refit and no new search.
 
         The default criterion reuses this result's multipliers and dispersion.
         """
-        rule = as_criterion(criterion, error_rate)
+        if isinstance(rule := as_criterion(criterion, error_rate), CV):
+            raise InputError("cross-validation needs the data; pass criterion='cv' to select")
         if isinstance(rule, Calibrated) and rule.multipliers is None and isinstance(self.rule, Calibrated):
             rule = replace(self.rule, error_rate=rule.error_rate)
         if rule.paper_scale != self.rule.paper_scale and self.schema.response.names is not None:

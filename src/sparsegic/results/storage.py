@@ -17,7 +17,7 @@ import numpy as np
 from sparsegic._factored import Factors
 from sparsegic._files import write_atomically
 from sparsegic._version import __version__
-from sparsegic.criteria import AIC, BIC, EBIC, GIC, HBIC, Calibrated, Dimensions, Pricing, RICc, Theory
+from sparsegic.criteria import AIC, BIC, CV, EBIC, GIC, HBIC, Calibrated, Dimensions, Pricing, RICc, Theory
 from sparsegic.criteria.composite import EntryPricing, RowRankPricing
 from sparsegic.data.encoding import Encoding
 from sparsegic.data.features import Features
@@ -25,12 +25,13 @@ from sparsegic.data.genotypes import Markers
 from sparsegic.data.response import Response
 from sparsegic.data.schema import Schema
 from sparsegic.errors import InputError
-from sparsegic.losses import FAMILIES, Family
+from sparsegic.losses import FAMILIES, Family, Likelihood, Scaled
+from sparsegic.results.graph import Graph
 from sparsegic.results.records import Candidate, NearMiss, Substitute, Unit
 from sparsegic.results.selection import Selection
 
 FORMAT, VERSION = "sparsegic model", 2
-_CRITERIA = {rule.name: rule for rule in (Calibrated, GIC, Theory, AIC, BIC, EBIC, HBIC, RICc)}
+_CRITERIA = {rule.name: rule for rule in (Calibrated, GIC, Theory, AIC, BIC, EBIC, HBIC, RICc, CV)}
 _PLAIN_FIELDS = ("structure", "search", "findings", "structures", "dependence", "passes")
 _PRICINGS = {"units": Pricing, "entries": EntryPricing, "rows and rank": RowRankPricing}
 
@@ -55,16 +56,26 @@ def save(fit: Selection, path: str | PathLike[str]) -> None:
                 "max_size": fit.pricing.max_size,
             },
             "pricing": next(name for name, kind in _PRICINGS.items() if type(fit.pricing) is kind),
+            "family_settings": vars(response.family) if isinstance(response.family, Scaled) else {},
             "own_family": type(response.family) is not type(FAMILIES.get(response.family.name)),
             **{name: getattr(fit, name) for name in _PLAIN_FIELDS},
         }
     )
+    _write(body, path)
+
+
+def save_graph(graph: Graph, path: str | PathLike[str]) -> None:
+    entries = {"diagonal": graph.precision.diagonal(), "on_edges": graph.precision[tuple(graph.edges.T)]}
+    _write({"graph": _plain(vars(graph) | {"precision": entries})}, path)
+
+
+def _write(body: dict[str, Any], path: str | PathLike[str]) -> None:
     header = {"format": FORMAT, "version": VERSION, "written_by": __version__, "sha256": _digest(body)}
     write_atomically(path, json.dumps(header | {"result": body}, allow_nan=False) + "\n")
 
 
-def load(path: str | PathLike[str], family: Family | None = None) -> Selection:
-    """Read a saved selection. One that was fitted with your own `family` needs it again, since no code is stored."""
+def load(path: str | PathLike[str], family: Family | None = None) -> Any:
+    """Read a saved Selection or Graph. A fit of your own `family` needs it again, since no code is stored."""
     name = Path(path).name
     try:
         document = json.loads(Path(path).read_text(encoding="utf-8-sig"))
@@ -81,7 +92,8 @@ def load(path: str | PathLike[str], family: Family | None = None) -> Selection:
     if family is None and document["result"].get("own_family"):
         raise InputError(f"{name} was fitted with a family of your own; pass that to load")
     try:
-        return _selection(document["result"], family)
+        body = document["result"]
+        return _graph(body["graph"]) if "graph" in body else _selection(body, family)
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"{name} is damaged: {error!r}") from None
 
@@ -91,7 +103,7 @@ def _digest(body: Any) -> str:
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, Family):
+    if isinstance(value, Likelihood):
         return value.name
     if is_dataclass(value):
         return {field.name: _plain(getattr(value, field.name)) for field in fields(value)}
@@ -119,7 +131,9 @@ def _selection(body: dict[str, Any], family: Family | None) -> Selection:
         "features": _features(schema["features"]),
         "covariates": schema["covariates"] and _features(schema["covariates"]),
         "kept": np.array(schema["kept"], np.int64),
-        "response": Response(family or FAMILIES[response["family"]], classes, response["names"]),
+        "response": Response(
+            family or type(FAMILIES[response["family"]])(**body.get("family_settings", {})), classes, response["names"]
+        ),
     }
     averaged = _candidate(body["averaged"])
     return Selection(
@@ -133,6 +147,13 @@ def _selection(body: dict[str, Any], family: Family | None) -> Selection:
         averager=lambda: averaged,
         **{name: body[name] for name in _PLAIN_FIELDS if name in body},
     )
+
+
+def _graph(record: dict[str, Any]) -> Graph:
+    edges, precision = np.array(record["edges"], np.int64).reshape(-1, 2), np.diag(record["precision"]["diagonal"])
+    precision[tuple(edges.T)] = precision[tuple(edges.T[::-1])] = record["precision"]["on_edges"]
+    record |= {"edges": edges, "precision": precision, "rises": np.array(record["rises"], float)}
+    return Graph(**record)
 
 
 def _with_floats(record: dict[str, Any], *names: str) -> dict[str, Any]:

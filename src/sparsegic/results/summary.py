@@ -24,14 +24,24 @@ def summarize(fit: "Selection") -> str:
         f"Selected {headline(fit)} from {plural(fit.n, 'row')} ({fit.family}).",
         f"Criterion: {fit.rule.name}{rate}, value {fit.criterion:.6g}.",
     ]
-    if fit.classes is not None:
-        first, second = (printable(label) for label in fit.classes.tolist())
-        lines.append(f"Coefficients are log odds of {second} against {first}.")
+    lines += map(printable, about_family(fit))
     for header, rows, align in tables(fit):
         lines += ["", *table(header, rows, align)]
     for note in fit.notes:
         lines += ["", textwrap.fill(printable(note), 100)]
     return "\n".join(lines)
+
+
+def about_family(fit: "Selection") -> list[str]:
+    """What a reader needs to interpret the coefficients."""
+    if fit.family == "binomial" and fit.classes is not None:
+        return ["Coefficients are log odds of {1} against {0}.".format(*fit.classes.tolist())]
+    if fit.family == "multinomial":
+        return ["Each class has a coefficient. The difference between two is their log odds."]
+    if fit.family == "cox":
+        return ["Coefficients are log hazard ratios. Predictions are hazard ratios against the average row."]
+    described = ", ".join(f"{name} {number(value)}" for name, value in fit.parameters.items())
+    return [f"The family has {described}."] if described else []
 
 
 def as_html(fit: "Selection") -> str:
@@ -61,10 +71,13 @@ def tables(fit: "Selection") -> Iterator[tuple[list[str], list[list[str]], str]]
         rows = [[str(rank), f"{value:.6g}", number(values.get(rank))] for rank, value in by_rank.items()]
         yield ["rank", "criterion", "singular value"], rows, ">>>"
     if rows := _rows(fit):
-        several = len(fit.model.coef) > 1 and fit.structure != "sparse"
+        several = len(fit.model.coef) > 1 and (fit.structure != "sparse" or fit.classes is not None)
         size = "size of coefficients" if several or fit.structure == "rows" else "coefficient"
         noun = "term" if fit.structure == "low-rank" else _noun(fit)
         yield [noun, "column", size, "rise if dropped", "price factor", "substitutes (rise if swapped)"], rows, "<<>>><"
+    if fit.family == "multinomial" and (classes := fit.schema.response.headings):
+        terms = fit.coefficients | {"(intercept)": fit.intercept}
+        yield ["term", *classes], [[name, *map(number, coef)] for name, coef in terms.items()], "<" + ">" * len(classes)
     if fit.schema.features.markers is not None and fit.markers:
         header = [name.replace("_", " ") for name in fit.markers[0]]
         yield header, [list(map(str, marker.values())) for marker in fit.markers], "<<><<"
@@ -75,7 +88,7 @@ def tables(fit: "Selection") -> Iterator[tuple[list[str], list[list[str]], str]]
 
 
 def _noun(fit: "Selection") -> str:
-    if fit.structure == "sparse" and fit.coef.ndim == 2:
+    if fit.structure == "sparse" and (fit.schema.response.names or len(fit.schema.features.shape) == 2):
         return "entry"
     if fit.structure == "rows" and len(fit.model.coef) == 1:
         return "matrix row"
@@ -103,7 +116,9 @@ def _rows(fit: "Selection") -> list[list[str]]:
     fixed = model.columns[model.n_selected :]
     for j, name in zip(fixed.tolist(), fit.schema.names_of(fixed, levels=True), strict=True):
         rows.append([f"{name} (kept)", "", magnitude(coef[j]), "", "", ""])
-    return rows + ([["(intercept)", "", number(fit.intercept), "", "", ""]] if len(model.coef) == 1 else [])
+    return rows + (
+        [["(intercept)", "", number(fit.intercept), "", "", ""]] if len(model.coef) == 1 and fit.family != "cox" else []
+    )
 
 
 def _substitutes(unit: Unit) -> str:
@@ -138,6 +153,7 @@ def as_dict(fit: "Selection") -> dict[str, Any]:
             "criterion_name": fit.rule.name,
             "error_rate": fit.error_rate,
             "deviance": fit.deviance,
+            "parameters": fit.parameters,
             "dispersion": fit.dispersion,
             "n": fit.n,
             "n_candidates": fit.n_candidates,

@@ -22,29 +22,32 @@ _ROWS_PER_PASS = 25  # forming XXᵀ costs about as much as one pass for each of
 
 def holp(request: Request) -> Ranking:
     """The least-squares solution of least norm."""
-    return request.rank(RowSpace(request.problem).scores(0.0))
+    return request.rank(request.problem.groups.spread(RowSpace(request.problem).scores(0.0)))
 
 
 def ridge_holp(request: Request) -> Ranking:
     rows = RowSpace(request.problem)
-    return request.rank(rows.scores(rows.likeliest_ridge() if request.ridge is None else request.ridge))
+    scores = rows.scores(rows.likeliest_ridge() if request.ridge is None else request.ridge)
+    return request.rank(request.problem.groups.spread(scores))
 
 
 def preconditioned_sis(request: Request) -> Ranking:
     """SIS after multiplying X and y by (XXᵀ)^(−½): HOLP, over the lengths of the transformed columns."""
-    rows, columns = RowSpace(request.problem), request.problem.groups.columns
+    rows, columns = RowSpace(request.problem), request.problem.groups.distinct
     values, vectors = rows.spectrum
     if rows.tall:
         leverage = np.sum(vectors**2, axis=1)
     else:
         whitener = vectors * rows.root[:, None] / np.sqrt(values)
         leverage = request.problem.columns.each_piece(lambda block: np.sum((block @ whitener) ** 2, axis=1), columns)
-    return request.rank(rows.scores(0.0) / np.sqrt(np.where(leverage > 1e-12, leverage, np.inf)))
+    return request.rank(
+        request.problem.groups.spread(rows.scores(0.0) / np.sqrt(np.where(leverage > 1e-12, leverage, np.inf)))
+    )
 
 
 class RowSpace:
     def __init__(self, problem: Problem) -> None:
-        self.problem, self.columns = problem, problem.groups.columns
+        self.problem, self.columns = problem, problem.groups.distinct
         self.root = np.sqrt(problem.loss.weights)
         self.fixed = problem.fixed * self.root / np.sqrt(problem.n)
         self.target = self.project(problem.null.residual / self.root)

@@ -37,7 +37,7 @@ class Request:
     def rank(self, scores: Floats, comparable: bool = False) -> Ranking:
         """Unless the responses' scores are `comparable` already, each is taken relative to its response's size."""
         balanced = scores
-        if len(scores) > 1 and not comparable:
+        if len(self.problem.loss.y) > 1 and not comparable:
             scale = np.linalg.norm(self.problem.null.residual, axis=1, keepdims=True)
             balanced = scores * np.divide(scale.mean(), scale, np.ones_like(scale), where=scale > 0)
         strengths = self.strengths(balanced)

@@ -6,6 +6,7 @@ from sparsegic._arrays import Floats, Ints
 from sparsegic._jit import kernel
 from sparsegic._linalg import COLLINEAR, orthonormalizer
 from sparsegic.errors import InputError
+from sparsegic.losses import Family
 from sparsegic.screening.ranking import Ranking, Request
 
 
@@ -28,7 +29,11 @@ def spearman(request: Request) -> Ranking:
         squares = np.einsum("ij,ij->i", ranks, ranks)
         return ranks / np.sqrt(np.where(squares > COLLINEAR, squares, np.inf))[:, None]
 
-    target = direction(problem.loss.y)
+    if isinstance(problem.loss.family, Family):
+        target = direction(problem.loss.y)
+    else:  # classes have no order and censored times no rank, so the empty model's residuals stand in
+        target = problem.null.residual / np.sqrt(problem.loss.weights)
+        target /= np.linalg.norm(target) + 1e-300
     scores = problem.columns.each_piece(lambda block: target @ direction(block).T, problem.groups.columns)
     return request.rank(scores, comparable=True)
 

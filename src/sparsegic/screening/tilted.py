@@ -18,7 +18,7 @@ def tilted(request: Request) -> Ranking:
     correlated with it than chance would make any. A step takes up to three passes.
     """
     problem = request.problem
-    if not problem.groups.single or len(problem.loss.y) > 1:
+    if not problem.groups.single or problem.loss.width > 1:
         raise InputError("tilted correlation is defined for single variables and one response; try method='forward'")
     growth = Growth(request)
     while len(growth.units) < min(request.size, len(problem.groups)):

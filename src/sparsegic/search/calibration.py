@@ -6,14 +6,14 @@ import numpy as np
 
 from sparsegic.criteria import Calibrated
 from sparsegic.dependence import Correlation
-from sparsegic.losses import Binomial, Poisson
+from sparsegic.losses import Binomial, Family, Poisson, Scaled
 from sparsegic.search.noise import NoiseCheck
 from sparsegic.search.scoreboard import Scoreboard
 from sparsegic.search.surrogate import Neighbours, Surrogate
 from sparsegic.solvers import Fit
 from sparsegic.solvers.refit import Model
 
-_MIN_ROWS = 25  # with fewer, resampled residuals cannot reach any price, and real effects would be vetoed
+MIN_ROWS = 25  # with fewer, resampled residuals cannot reach any price, and real effects would be vetoed
 _MAX_FREE_UPDATES = 40
 _RIVALS = 0.1  # the share of a price within which an outside unit counts as a finalist
 
@@ -34,6 +34,8 @@ class Calibration:
         self._visited: list[Model] = []
         self._priced = 0
         if self.active:
+            if isinstance(self.loss.family, Scaled):  # effects that are still missing must not raise the prices
+                self.dispersion = min(self._estimate_dispersion(board.best), 1.0)
             self._reprice()
 
     def update(self, neighbours: Neighbours | None = None) -> bool:
@@ -99,8 +101,12 @@ class Calibration:
         if isinstance(loss.family, Poisson):
             pearson = np.sum(fit.local(self.pool).pearson ** 2)
             return max(float(pearson) / max(loss.n - len(fit.rows) - len(self.pool.problem.fixed), 1), 1.0)
-        if isinstance(loss.family, Binomial) and np.ptp(loss.precision) > 0:
-            # A class label's variance is fixed by its mean, so unequal weights add to the score's variance.
+        if isinstance(loss.family, Scaled) and fit.deviance > self.pool.problem.floor:
+            # Noise gains χ² times the scores' variance over their curvature. The misfit assumes the mean deviance.
+            local = fit.local(self.pool)
+            return float(np.sum(local.residual**2 / loss.frequency) / local.curvature.sum() * loss.n / fit.deviance)
+        if (isinstance(loss.family, Binomial) or not isinstance(loss.family, Family)) and np.ptp(loss.precision) > 0:
+            # A class's or an event's variance is fixed by its mean, so unequal weights add to the score's variance.
             curvature = fit.local(self.pool).curvature
             return max(float(curvature @ loss.precision / curvature.sum()), 1.0)
         return 1.0
@@ -110,7 +116,11 @@ class Calibration:
         pool, loss = self.pool, self.loss
         raised = np.isin(pool.units, list(self.multipliers))
         overdispersed = isinstance(loss.family, Poisson) and self.dispersion > 1 + 3 * np.sqrt(2 / loss.n)
-        if not (loss.family.quadratic or overdispersed) or loss.n < _MIN_ROWS or fit.deviance <= pool.problem.floor:
+        if (
+            not (self.board.pricing.dims.unknown_variance or overdispersed)
+            or loss.n < MIN_ROWS
+            or fit.deviance <= pool.problem.floor
+        ):
             return dict.fromkeys(np.flatnonzero(raised).tolist(), 1.0)
         price = self.board.pricing.price(int(pool.sizes.min()), 0, 0)
         factors = self._noise.multipliers(fit, np.flatnonzero(raised | (neighbours.toggles < _RIVALS * price)))

@@ -87,7 +87,7 @@ def signal_remains(board: Scoreboard, scores: Scores | None) -> bool:
     probes -= probes @ basis.T @ basis
     probes *= np.linalg.norm(residual) / np.maximum(np.linalg.norm(probes, axis=1, keepdims=True), 1e-300)
     products_of = problem.columns.products_with(np.vstack([residual, probes]) * root)
-    columns = problem.groups.columns
+    columns = problem.groups.distinct
 
     def products(block: slice) -> Floats:
         scores = products_of(columns[block])

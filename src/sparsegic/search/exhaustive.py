@@ -24,14 +24,14 @@ def exhaustive_search(board: Scoreboard, calibration: Calibration) -> None:
     for model in _models(board):
         near = refit(pool, model, near)
         deviances.append(near.deviance)
-    units, sizes = pool.units.tolist(), pool.sizes.tolist()
+    units = pool.units.tolist()
     searching = True
     while searching:
         # Only the best model of each shape is kept: no criterion that prices units by size prefers another.
         leaders: dict[tuple[int, ...], tuple[float, Model]] = {}
         for model, deviance in zip(_models(board), deviances, strict=True):
-            shape = tuple(sorted(sizes[slot] for slot in model))
-            value = board.pricing.value(deviance, [units[slot] for slot in model], [sizes[slot] for slot in model])
+            paid = pool.paid_sizes(np.array(model, np.int64)).tolist()
+            shape, value = tuple(sorted(paid)), board.pricing.value(deviance, [units[slot] for slot in model], paid)
             if value < leaders.get(shape, (np.inf,))[0] - TIE:
                 leaders[shape] = value, model
         for _, model in leaders.values():
@@ -41,10 +41,10 @@ def exhaustive_search(board: Scoreboard, calibration: Calibration) -> None:
 
 
 def _models(board: Scoreboard) -> Iterator[Model]:
-    sizes = board.pool.sizes.tolist()
-    for count in range(min(board.pricing.max_units, len(sizes)) + 1):
-        for model in combinations(range(len(sizes)), count):
-            if sum(sizes[slot] for slot in model) <= board.pricing.max_columns:
+    pool = board.pool
+    for count in range(min(board.pricing.max_units, len(pool)) + 1):
+        for model in combinations(range(len(pool)), count):
+            if pool.paid_sizes(np.array(model, np.int64)).sum() <= board.pricing.max_columns:
                 yield model
 
 

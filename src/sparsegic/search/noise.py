@@ -35,14 +35,14 @@ class NoiseCheck:
         self._shares = loss.frequency / loss.n
         self._per_row = np.sqrt(loss.n / loss.frequency)  # from length one to mean square one
 
-    def multipliers(self, fit: Fit, contenders: Ints) -> dict[int, float]:
-        """Price multipliers by slot, for the model's units and for the contenders."""
+    def multipliers(self, fit: Fit, contenders: Ints, whole_pool: bool = True) -> dict[int, float]:
+        """Price multipliers by slot, for the model's units, the contenders and, if need be, the `whole_pool`."""
         readings = self._read_all(fit, contenders)
         suspects = [slot for slot, reading in readings.items() if reading.suspect]
         if not suspects or not self._volatile_rows(fit, suspects):
             return {slot: max(r.tail, r.sandwich if r.trend else 1.0) for slot, r in readings.items()}
         # Any unit might owe its gain to those rows, so all are priced, against residuals that no suspect has absorbed.
-        readings |= self._read_all(self._without(fit, suspects), np.arange(len(self.pool)))
+        readings |= self._read_all(self._without(fit, suspects), np.arange(len(self.pool)) if whole_pool else fit.slots)
         return {slot: max(r.tail, r.sandwich) for slot, r in readings.items()}
 
     def inflations(self, fit: Fit, correlation: Correlation) -> dict[int, float]:
@@ -83,7 +83,7 @@ class NoiseCheck:
         r *= self._per_row / np.sqrt(r @ r)
         correlation = float(shares @ (x * r))
         tail, sandwich = tail_multiplier(x, r, shares, n, price), variance_multiplier(x, r, shares)
-        if not self.loss.family.quadratic:  # an estimated dispersion turns χ² into F
+        if not self.board.pricing.dims.unknown_variance:  # an estimated dispersion turns χ² into F
             tail = max(tail, 1.0) * (1 + price / (2 * n))
         suspect = sandwich > max(tail, _SUSPECT) and n * correlation**2 < 1.2 * sandwich * price
         trend = suspect and variance_trend(r - correlation * x, x**2, shares, n) > TREND
@@ -130,4 +130,4 @@ class NoiseCheck:
     @cached_property
     def _row_spread(self) -> Floats:
         """Fourth powers, unlike squares, let a few rare columns show among many ordinary ones."""
-        return self.pool.problem.columns.row_fourth_powers(self.pool.problem.groups.columns)
+        return self.pool.problem.columns.row_fourth_powers(self.pool.problem.groups.distinct)

@@ -49,7 +49,7 @@ class Scoreboard:
     def enter(self, fit: Fit) -> None:
         units = self.pool.units[fit.slots].tolist()
         self.fits[fit.model] = fit
-        self._values[fit.model] = self.pricing.value(fit.deviance, units, self.pool.sizes[fit.slots].tolist())
+        self._values[fit.model] = self.pricing.value(fit.deviance, units, self.pool.paid_sizes(fit.slots).tolist())
         gap = self.gap(fit)
         if self._eligible is not None and fit.model not in self._eligible:
             return

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from sparsegic._arrays import Floats, Ints, largest
+from sparsegic._linalg import orthonormalizer
 from sparsegic.search.calibration import Calibration
 from sparsegic.search.evidence import neutral_pricing
 from sparsegic.search.scan import Scanner, Scores
@@ -20,6 +21,7 @@ _GLM_REACH = 20  # a quadratic model of another loss is trusted this many units 
 _SPARE_SIZES = 8  # candidates are kept up to this many units past the chosen size
 _LOOKAHEAD = 5  # prices that the criterion may rise while a model grows
 _CROWD = 6  # units within a third of a price of changing sides; noise gives one or two
+_WIDE_COLUMNS = 2000
 _GLM_REFITS = 4  # of each kind of move
 
 
@@ -31,7 +33,7 @@ class StepwiseSearch:
         problem = board.pool.problem
         self.scanner = Scanner(board.pool)
         self.scores: Scores | None = None
-        self._exact = problem.loss.family.quadratic and not problem.joint
+        self._exact = problem.loss.family.quadratic and not problem.joint and not problem.groups.overlap
         p = len(problem.groups.columns)
         typical = p / len(problem.groups)
         columns = min(_REFILL_COLUMNS * np.sqrt(typical), max(_POOL_VALUES / problem.n, 48))
@@ -50,7 +52,7 @@ class StepwiseSearch:
         gaps, overflow = np.zeros(0), False
         for number in range(1, max_rounds + 1):
             last = pool.seen.all() or number == max_rounds
-            previous, gaps = gaps, self._improve(from_scratch=True)
+            previous, gaps = gaps, self.improve(from_scratch=True)
             if board.best.model == scanned or last or len(board.best.model) >= _GLM_REACH:
                 gaps = self._settle(gaps)
             self.report(f"round {number}: {len(board.best.model)} selected from a pool of {len(pool)}")
@@ -66,7 +68,7 @@ class StepwiseSearch:
 
     def _start(self, seeds: Ints | None) -> None:
         pool = self.pool
-        pool.add(np.flatnonzero(self.scanner.wide))
+        self._add_wide_groups()
         if len(pool.seen) <= 1.5 * self.refill_size:
             pool.add(np.arange(len(pool.seen)))
         elif seeds is not None:
@@ -74,13 +76,25 @@ class StepwiseSearch:
         elif not pool.seen.all():
             self._refill()
 
+    def _add_wide_groups(self) -> None:
+        """No pass scores these. Past the first few, only those whose rank fits under the cap are worth a place."""
+        pool, groups = self.pool, self.pool.problem.groups
+        wide = np.flatnonzero(self.scanner.wide)
+        few = int(groups.sizes[wide].cumsum().searchsorted(_WIDE_COLUMNS))
+        pool.add(wide[:few])
+        for unit in wide[few:, None]:
+            block = pool.problem.columns.gather(groups.columns_of(unit))
+            if len(orthonormalizer(block.T @ block)) <= self.board.pricing.max_columns + len(pool.problem.fixed):
+                pool.add(unit)
+            pool.seen[unit] = True
+
     def _settle(self, gaps: Floats) -> Floats:
         """Alternate calibration and search until the best model has been priced by its own residuals."""
         while self.calibration.update(self._neighbours):
-            gaps = self._improve(from_scratch=self.calibration.upheaval)
+            gaps = self.improve(from_scratch=self.calibration.upheaval)
         return gaps
 
-    def _improve(self, from_scratch: bool) -> Floats:
+    def improve(self, from_scratch: bool = True) -> Floats:
         """Search the pool. Return, for each size above the best model's, how far the criterion stays above its."""
         board = self.board
         while len(self.pool):
@@ -122,7 +136,9 @@ class StepwiseSearch:
         fit, (toggles, swaps) = self.board.best, self._neighbours
         uniform = self._exact and self.pool.sizes.min() == self.pool.sizes.max() and not self.calibration.multipliers
         window = 10 * TIE if uniform else price * (0.1 if self._exact else 0.5)
-        for slot in fit.slots[toggles[fit.slots] < window].tolist():
+        # The surrogate misjudges a drop where other groups take over its columns, or where it couples predictors.
+        misjudged = self.pool.problem.groups.overlap or fit.metric is not None
+        for slot in fit.slots[(toggles[fit.slots] < window) | misjudged].tolist():
             self.board.fit(moved(fit.model, drop=slot), fit)
         additions = np.where(toggles < window, -toggles, -np.inf)
         additions[fit.slots] = -np.inf

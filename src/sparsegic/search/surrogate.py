@@ -45,9 +45,9 @@ class Surrogate:
                 self._score_at_fit = fit.local(pool).residual @ pool.block.T
         else:
             local, ridge = fit.local(pool), problem.loss.family.ridge
-            gram, _ = pool.hessian(local)
-            self._score = local.residual @ pool.block.T + fit.coef @ gram[fit.rows]
-            self._rss = fit.deviance + float(np.vdot(fit.coef, self._score[:, fit.rows]))
+            gram, coef = pool.hessian(local)[0], fit.whitened(fit.coef)
+            self._score = local.residual @ pool.block.T + coef @ gram[fit.rows]
+            self._rss = fit.deviance + float(np.vdot(coef, self._score[:, fit.rows]))
             gram.flat[:: len(gram) + 1] += ridge
         costs, growth = _additive_prices(pool, pricing)
         affordable = np.sort(costs[costs < np.inf])
@@ -67,7 +67,8 @@ class Surrogate:
             offsets=offsets,
             costs=costs,
             growth=growth,
-            scale=float(pricing.dims.n * q if pricing.logarithmic else pricing.slope(1.0)),
+            rebate=_rebate(pool, pricing),
+            scale=float(pricing.slope(1.0)),
             logarithmic=pricing.logarithmic,
             n_responses=q,
             table=np.empty((q + len(growth), width)),
@@ -84,9 +85,9 @@ class Surrogate:
         )
         self._values = np.empty(len(pool))
         self._load(fit.slots[:0])
-        self._state.best_values[0] = _value(self._state)
+        self._state.best_values[0] = sweep.current_value(self._state)
         self._load(fit.slots)
-        self._origin = _value(self._state)
+        self._origin = sweep.current_value(self._state)
 
     def frontier(self) -> Floats:
         """For each number of units, the least criterion seen, relative to the fit's."""
@@ -139,7 +140,7 @@ class Surrogate:
             s = s._replace(scale=s.scale / s.n_responses)
             s.totals[sweep.RSS] = fit.deviance / s.n_responses
         s = s._replace(best_values=np.full(len(s.best_values), -np.inf))  # these moves are not part of the frontier
-        origin = _value(s)
+        origin = sweep.current_value(s)
         toggles, swaps = np.empty(len(self.pool)), np.empty((len(fit.slots), len(self.pool)))
         sweep.score_moves(s, toggles)
         saved = [(array, array.copy()) for array in (s.table[: s.n_responses], s.totals)]
@@ -205,7 +206,7 @@ class Surrogate:
         weights = np.sqrt(pool.sizes) * np.where(s.costs < np.inf, 1.0, 1e30)
         top, marks = (run_norms(score, pool.starts) / weights).max(), 0
         for lam in top * 0.75 ** np.arange(1, 25) if top > 0 else ():
-            descend(s.gram, score, coef, pool.starts, lam * weights, 1e-2, rounds=4)
+            descend(s.gram, score, coef, pool.starts, lam * weights, 1e-2 * lam * weights, rounds=4)
             norms = run_norms(coef, pool.starts)
             if (size := int(np.count_nonzero(norms))) * _PATH_POINTS > marks * most:
                 self._eliminate_from(largest(norms, size))
@@ -214,16 +215,18 @@ class Surrogate:
                 return
 
 
-def _value(s: sweep.State) -> float:
-    rss, cost, floor = s.totals
-    return sweep.misfit(rss, floor, s.scale, s.logarithmic) + cost * s.growth[s.counts[sweep.COLUMNS]]
+def _rebate(pool: Pool, pricing: Pricing) -> float:
+    """What a column that two of a model's groups share is not paid again: the typical price of one more column."""
+    if not pool.problem.groups.overlap or (size := min(int(pool.sizes.mean()), pricing.max_columns)) < 2:
+        return 0.0
+    return (pricing.price(size, 0, 0) - pricing.price(size // 2, 0, 0)) / (size - size // 2)
 
 
 def _additive_prices(pool: Pool, pricing: Pricing) -> tuple[Floats, Floats]:
     """Each slot's price as a model's first unit, and the factor by which prices have risen at each model size."""
     sizes, positions = np.unique(pool.sizes, return_inverse=True)
     costs = np.array([pricing.price(size, 0, 0) for size in sizes.tolist()])[positions]
-    costs *= [pricing.criterion.multiplier(unit) for unit in pool.units.tolist()]
+    costs *= pricing.criterion.multipliers_of(pool.units)
     most = min(pricing.max_columns, len(pool.block))
     typical = int(np.median(pool.sizes[pool.sizes <= most])) if sizes[0] <= most else 1
     count = min(most // typical, pricing.max_units)

@@ -18,13 +18,15 @@ _IMPROVEMENT = 1e-6
 
 
 class State(NamedTuple):
-    """A model's value is scale·RSS or scale·log RSS, plus (its units' costs) × growth[its columns]."""
+    """A model's value is scale·RSS or scale·log RSS, plus (its units' costs − rebates) × growth[its columns]."""
 
     gram: Floats
     starts: Ints
     offsets: Ints
     costs: Floats
     growth: Floats
+    rebate: float
+    """For each of the model's columns that the others explain."""
     scale: float
     logarithmic: bool
     n_responses: int
@@ -121,12 +123,18 @@ def toggle(s: State, unit: int) -> float:
             for column in range(starts[other], starts[other + 1]):
                 if member[other] and s.place[column] < 0:
                     _pivot(s, column, COLLINEAR)
-    value = misfit(s.totals[RSS], s.totals[FLOOR], s.scale, s.logarithmic) + s.totals[COST] * s.growth[counts[COLUMNS]]
+    value = current_value(s)
     if value < s.best_values[counts[UNITS]] - _IMPROVEMENT:
         s.best_values[counts[UNITS]] = value
         for other in range(len(member)):
             s.best_members[counts[UNITS], other] = member[other]
     return value
+
+
+@kernel
+def current_value(s: State) -> float:
+    cost = s.totals[COST] - s.rebate * (s.counts[COLUMNS] - s.counts[SWEPT])
+    return misfit(s.totals[RSS], s.totals[FLOOR], s.scale, s.logarithmic) + cost * s.growth[s.counts[COLUMNS]]
 
 
 @kernel
@@ -148,7 +156,7 @@ def score_moves(s: State, values: Floats) -> None:
         values[unit] = np.inf
         if sign > 0 and (full or columns >= len(growth) or s.costs[unit] == np.inf):
             continue
-        change = 0.0
+        change, rank = 0.0, size
         if size == 1:
             curvature = sign * blocks[s.offsets[unit]]
             if curvature > (COLLINEAR * s.gram[first, first] if sign > 0 else 0.0):
@@ -161,7 +169,7 @@ def score_moves(s: State, values: Floats) -> None:
                     floors[a] = np.inf
                 for b in range(a + 1):
                     small[a, b] = sign * blocks[s.offsets[unit] + a * size + b]
-            cholesky(small, size, floors)
+            rank = cholesky(small, size, floors)
             for r in range(s.n_responses):
                 for a in range(size):
                     solved = table[r, first + a]
@@ -170,7 +178,8 @@ def score_moves(s: State, values: Floats) -> None:
                     floors[a] = solved * small[a, a]
                     change += floors[a] ** 2
         fit = misfit(s.totals[RSS] - sign * change, s.totals[FLOOR], s.scale, s.logarithmic)
-        values[unit] = fit + (s.totals[COST] + sign * s.costs[unit]) * growth[columns]
+        shared = columns - s.counts[SWEPT] - sign * rank
+        values[unit] = fit + (s.totals[COST] + sign * s.costs[unit] - s.rebate * shared) * growth[columns]
 
 
 @kernel
@@ -213,9 +222,7 @@ def wander(s: State, values: Floats, draws: Floats, temperature: float, mean: Fl
 
     Each move is taken in proportion to the root of its odds, and each model visited counts for its expected stay.
     """
-    current = (
-        misfit(s.totals[RSS], s.totals[FLOOR], s.scale, s.logarithmic) + s.totals[COST] * s.growth[s.counts[COLUMNS]]
-    )
+    current = current_value(s)
     rates, total = np.empty(len(values)), 0.0
     for step in range(len(draws)):
         score_moves(s, values)

@@ -11,16 +11,16 @@ _SWEEPS = 6  # between extrapolations
 
 
 def descend(
-    gram: Floats, score: Floats, coef: Floats, starts: Ints, penalties: Floats, tolerance: float, rounds: int = 2000
+    gram: Floats, score: Floats, coef: Floats, starts: Ints, penalties: Floats, slack: Floats, rounds: int = 2000
 ) -> None:
     """Minimize ½ b'Gb − c'b + Σ penalty·‖b_unit‖, updating `coef` (b) and `score` (c − Gb) in place.
 
-    Stops when no unit's optimality condition is off by more than `tolerance` times its penalty. A group's update is
+    Stops when no unit's optimality condition is off by more than its `slack`. A group's update is
     exact where its own Gram block is diagonal, as the pool makes it. Anderson extrapolation speeds up slow stretches.
     """
     history = np.empty((_SWEEPS, 2, *coef.shape))
     for number in range(1, rounds + 1):
-        if _sweep(gram, score, coef, starts, penalties, tolerance, history):
+        if _sweep(gram, score, coef, starts, penalties, slack, history):
             return
         if number % _PATIENCE == 0 and len(coef) == 1:
             _solve_active_set(gram, score, coef, starts, penalties)
@@ -80,7 +80,7 @@ def _change(coef: Floats, score: Floats, new_coef: Floats, new_score: Floats, st
 
 @kernel
 def _sweep(
-    gram: Floats, score: Floats, coef: Floats, starts: Ints, penalties: Floats, tolerance: float, history: Floats
+    gram: Floats, score: Floats, coef: Floats, starts: Ints, penalties: Floats, slack: Floats, history: Floats
 ) -> bool:
     """Sweep over the units once for each entry of `history`, or until converged."""
     n_responses, width = coef.shape
@@ -123,7 +123,7 @@ def _sweep(
                         moved += (step * bounds[j]) ** 2
                         for k in range(width):
                             score[r, k] -= step * gram[j, k]
-            converged = converged and moved <= (tolerance * penalty) ** 2
+            converged = converged and moved <= slack[unit] ** 2
         if converged:
             return True
         for r in range(n_responses):

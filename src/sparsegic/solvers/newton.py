@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsegic._arrays import Floats
-from sparsegic._linalg import inner_products, solve_gram
-from sparsegic.losses import Loss
+from sparsegic._linalg import solve_gram
+from sparsegic.losses import Loss, Scaled
+from sparsegic.losses.loss import flat, unflat
 
 _MAX_HALVINGS = 50
 
@@ -29,28 +30,31 @@ def newton(
     steps: int = 100,
     base: Floats | float = 0.0,
 ) -> Optimum:
-    """Minimize deviance(base + coef @ block) + Σ ridge·coef², until a step promises less than `tolerance`."""
-    coef = start
+    """Minimize deviance(base + coef @ block) + Σ ridge·coef², until a step promises less than `tolerance`.
+
+    For a family in the units of y, the tolerance is relative to the mean deviance.
+    """
+    coef, scaled = start, isinstance(loss.family, Scaled)
     eta = base + coef @ block
     local = loss.at(eta)
-    value = local.deviance + float(coef[0] ** 2 @ ridge)
+    value = local.deviance + float((coef**2 @ ridge).sum())
+    diagonal = (ridge if scaled else ridge + 1e-14).repeat(len(coef))
     for _ in range(steps):
         score = local.residual @ block.T - ridge * coef
-        rooted = block * np.sqrt(local.curvature)
-        hessian = inner_products(rooted, rooted)
-        hessian.flat[:: len(hessian) + 1] += ridge + 1e-14
-        step = solve_gram(hessian, score)
-        promised = float(step[0] @ score[0])
+        hessian = local.hessian(block)
+        hessian.flat[:: len(hessian) + 1] += diagonal
+        step = unflat(solve_gram(hessian, flat(score)), len(coef))
+        promised = float(np.vdot(step, score))
         move = step @ block
-        if promised < tolerance + 1e-13 * abs(value):
-            return Optimum(coef + step, value - promised, bool(np.abs(move).max() < 0.1))
+        if promised <= tolerance * (abs(value) / loss.n if scaled else 1) + 1e-13 * abs(value):
+            return Optimum(coef + step, value - promised, not loss.family.ridge or bool(np.abs(move).max() < 0.1))
         for _ in range(_MAX_HALVINGS):
             trial = loss.at(eta + move)
-            trial_value = trial.deviance + float((coef + step)[0] ** 2 @ ridge)
+            trial_value = trial.deviance + float(((coef + step) ** 2 @ ridge).sum())
             if trial_value < value:
                 break
             step, move = step / 2, move / 2
         else:
             return Optimum(coef, value, True)  # rounding error in the deviance hides any further gain
         coef, eta, local, value = coef + step, eta + move, trial, trial_value
-    return Optimum(coef, value, False)
+    return Optimum(coef, value, not loss.family.ridge)

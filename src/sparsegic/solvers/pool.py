@@ -1,9 +1,11 @@
 """The working pool: the units that have been gathered from the design into a dense block."""
 
+from copy import copy
+
 import numpy as np
 
 from sparsegic._arrays import Floats, Ints, positions_in, runs_by_size, starts_of
-from sparsegic._linalg import COLLINEAR, inner_products, submatrix
+from sparsegic._linalg import COLLINEAR, solve_gram, submatrix
 from sparsegic._memory import require_room
 from sparsegic.losses import Local
 from sparsegic.solvers.problem import Problem
@@ -27,7 +29,7 @@ class Pool:
         self._loadings = np.zeros((0, len(problem.fixed)))
         self._rotations: dict[int, Floats] = {}
         self._gram = np.zeros((0, 0))
-        self.null_score = np.zeros((len(problem.loss.y), 0))
+        self.null_score = np.zeros((problem.loss.width, 0))
         """Each row's product with the empty model's residual."""
 
     def __len__(self) -> int:
@@ -84,6 +86,13 @@ class Pool:
             rotations.update(zip(runs.tolist(), axes, strict=True))
         return rotations
 
+    def explaining(self, slot: int) -> "Pool":
+        """The same rows and Gram matrix, with one of the rows as the response."""
+        twin, response = copy(self), self.block[slot : slot + 1]
+        twin.problem = self.problem.with_loss(self.problem.loss.with_response(response))
+        twin.null_score = self.gram[slot : slot + 1]
+        return twin
+
     def rows_of(self, slots: Ints) -> Ints:
         return slots if len(self.block) == len(self.units) else positions_in(self.starts, slots)
 
@@ -101,20 +110,30 @@ class Pool:
             self._gram = gram
         return self._gram
 
-    def hessian(self, local: Local, rows: Ints | None = None) -> tuple[Floats, Floats]:
+    def hessian(self, local: Local, rows: Ints | None = None) -> tuple[Floats, Floats, Floats]:
         """Half the deviance's Hessian in some or all rows, with the fixed coefficients profiled out.
 
-        Also returns each row's regression on the fixed rows under the local curvature, which is what they give way by.
+        Also returns each row's regression on the fixed rows, which is what they give way by, and their own Hessian.
         """
-        problem = self.problem
-        if problem.loss.family.quadratic:
+        fixed = self.problem.fixed
+        if self.problem.loss.family.quadratic:
             gram = self.gram if rows is None else submatrix(self.gram, rows)
-            return gram, np.zeros((len(gram), len(problem.fixed)))
-        root = np.sqrt(local.curvature)
-        rooted, fixed = (self.block if rows is None else self.block[rows]) * root, problem.fixed * root
-        overlap = rooted @ fixed.T
-        give = overlap @ np.linalg.pinv(fixed @ fixed.T, 1e-13, hermitian=True)
-        return inner_products(rooted, rooted) - give @ overlap.T, give
+            return gram, np.zeros((len(gram), len(fixed))), self.problem.n * np.eye(len(fixed))
+        whole = local.hessian(block := np.concatenate([fixed, self.block if rows is None else self.block[rows]]))
+        first = len(fixed) * len(whole) // len(block)
+        give = solve_gram(whole[:first, :first], whole[first:, :first])
+        return whole[first:, first:] - give @ whole[:first, first:], give, whole[:first, :first]
+
+    def paid_sizes(self, slots: Ints) -> Ints:
+        """What each of a model's units is priced by. A column in several groups is paid for by the smallest."""
+        sizes, groups = self.sizes[slots], self.problem.groups
+        if groups.overlap:
+            paid: set[int] = set()
+            for k in np.lexsort((self.units[slots], sizes)).tolist():
+                before = len(paid)
+                paid.update(groups.columns_of(self.units[slots[k : k + 1]]).tolist())
+                sizes[k] = min(max(len(paid) - before, 1), sizes[k])
+        return sizes
 
     def predictor(self, rows: Ints, coef: Floats, fixed_coef: Floats) -> Floats:
         """The linear predictor, without the offset."""

@@ -1,5 +1,6 @@
 """A regression problem: candidate columns, their units, a loss and the unpenalized columns."""
 
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from sparsegic._arrays import Floats, Ints
 from sparsegic._linalg import COLLINEAR, orthonormalizer, solve_gram
 from sparsegic.design import Standardized
-from sparsegic.losses import Local, Loss
+from sparsegic.losses import Local, Loss, Scaled
 from sparsegic.solvers.newton import newton
 from sparsegic.structures import Groups
 
@@ -44,6 +45,14 @@ class Problem:
         """The same columns for other Gaussian responses, from which any offset has been taken."""
         return Problem(self.columns, self.groups, self.loss.with_response(y), self.kept, self.covariates, joint)
 
+    def with_loss(self, loss: Loss) -> "Problem":
+        """The same columns and weights."""
+        twin = copy(self)
+        for name in ("null_coef", "null", "null_scatter", "floor"):
+            vars(twin).pop(name, None)
+        twin.loss = loss
+        return twin
+
     def weigh(self, block: Floats) -> Floats:
         return block * self.loss.weights if self.loss.weighted else block
 
@@ -70,11 +79,11 @@ class Problem:
     @cached_property
     def null_coef(self) -> Floats:
         """The coefficients of the fixed rows in the model with no unit."""
-        loss, start = self.loss, np.zeros((len(self.loss.y), len(self.fixed)))
+        loss, start = self.loss, np.zeros((self.loss.width, len(self.fixed)))
         if loss.family.quadratic:
             start = self.fit_fixed(0.0, start)  # a second step restores the digits that a large mean costs
         else:
-            start[0, 0] = loss.family.start(loss.average(loss.y)) - loss.average(loss.offset)
+            start[:, 0] = loss.start()
         return self.fit_fixed(0.0, start)
 
     @cached_property
@@ -98,6 +107,8 @@ class Problem:
     @cached_property
     def floor(self) -> float:
         """The deviance below which a fit is exact: what is left is rounding error, not signal."""
+        if isinstance(family := self.loss.family, Scaled) and not family.ridge:
+            return max(1e-10 * self.null.deviance, 1e-13 * self.n * (not family.shapes_loss), 1e-90)
         if not self.loss.family.quadratic:
             return 1e-7  # what Newton's method leaves where the minimum lies at infinity
         raw = self.n * self.loss.average(self.loss.y**2 + self.loss.offset**2)
@@ -109,6 +120,10 @@ class Problem:
 
         The kept columns and the covariates come last.
         """
+        if self.groups.overlap:  # each group has its own share of a coefficient
+            columns, places = np.unique(columns, return_inverse=True)
+            coef = coef @ (places[:, None] == np.arange(len(columns)))
+        coef, fixed_coef = self.loss.to_user(coef), self.loss.to_user(fixed_coef)
         coef = np.hstack([coef * self.columns.factor[columns], fixed_coef[:, 1:] @ self._fixed_transform])
         mean = np.concatenate([self.columns.mean[columns], self._fixed_mean])
         return np.concatenate([columns, self._fixed_columns]), coef, fixed_coef[:, 0] - coef @ mean

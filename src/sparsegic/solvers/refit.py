@@ -6,7 +6,7 @@ import numpy as np
 
 from sparsegic._arrays import Floats, Ints
 from sparsegic._linalg import solve_gram, submatrix
-from sparsegic.losses import Local
+from sparsegic.losses import Local, Quantile
 from sparsegic.solvers.newton import Optimum, newton
 from sparsegic.solvers.pool import Pool
 from sparsegic.solvers.problem import Problem
@@ -30,14 +30,19 @@ class Fit:
     """With the family's ridge term, and no lower than the problem's floor."""
     whitener: Floats | None = None
     """For responses with an unknown covariance: what makes this fit's residuals uncorrelated and equal in size."""
+    metric: Floats | None = None
+    """For coupled predictors: what makes them about as independent, and as alike, as least squares has them."""
 
-    def whitened(self, values: Floats) -> Floats:
-        return values if self.whitener is None else self.whitener @ values
+    def whitened(self, coef: Floats) -> Floats:
+        scaling = self.whitener if self.metric is None else self.metric
+        return coef if scaling is None else scaling @ coef
 
     def local(self, pool: Pool) -> Local:
         """The loss at this fit, with whitened residuals."""
         local = pool.problem.loss.at(pool.predictor(self.rows, self.coef, self.fixed_coef))
-        return local._replace(residual=self.whitened(local.residual))
+        if self.metric is not None:
+            return Local(local.deviance, solve_gram(self.metric, local.residual.T).T, local.curvature)
+        return local if self.whitener is None else local._replace(residual=self.whitener @ local.residual)
 
 
 def refit(pool: Pool, model: Model, near: Fit | None = None) -> Fit:
@@ -51,22 +56,26 @@ def refit(pool: Pool, model: Model, near: Fit | None = None) -> Fit:
         if problem.joint:
             deviance, whitener = problem.generalized_rss(problem.null_scatter - coef @ pool.null_score[:, rows].T)
         return Fit(model, slots, rows, coef, problem.null_coef, max(deviance, problem.floor), whitener)
-    start = np.zeros((1, len(pool.block)))
+    start = np.zeros((problem.loss.width, len(pool.block)))
     if near is not None:
         start[:, near.rows] = near.coef
     fixed_coef = problem.null_coef if near is None else near.fixed_coef
     optimum = _newton(pool, rows, start[:, rows], fixed_coef, problem.loss.family.ridge, 1e-6)
     fixed_coef, coef = optimum.coef[:, : len(problem.fixed)], optimum.coef[:, len(problem.fixed) :]
-    return Fit(model, slots, rows, coef, fixed_coef, optimum.deviance)
+    metric = problem.loss.metric(pool.predictor(rows, coef, fixed_coef)) if len(coef) > 1 else None
+    return Fit(model, slots, rows, coef, fixed_coef, max(optimum.deviance, problem.floor), None, metric)
 
 
 def maximum_likelihood(pool: Pool, fit: Fit) -> tuple[Floats, Floats] | None:
     """The coefficients and fixed coefficients without the ridge, or None if they are infinite."""
     if pool.problem.loss.family.quadratic:
         return fit.coef, fit.fixed_coef
-    optimum = _newton(pool, fit.rows, fit.coef, fit.fixed_coef, 0.0, 1e-8)
-    n_fixed = len(pool.problem.fixed)
-    return (optimum.coef[:, n_fixed:], optimum.coef[:, :n_fixed]) if optimum.finite else None
+    coef, _, finite = _newton(pool, fit.rows, fit.coef, fit.fixed_coef, 0.0, 1e-8)
+    loss, fixed = pool.problem.loss, pool.problem.fixed
+    if isinstance(loss.family, Quantile):
+        block = np.concatenate([fixed, pool.block[fit.rows]])
+        coef = loss.family.sharpen(loss.y[0] - loss.offset, block, coef[0], loss.weights)[None]
+    return (coef[:, len(fixed) :], coef[:, : len(fixed)]) if finite else None
 
 
 def regress(pool: Pool, fit: Fit, other: Problem) -> tuple[Floats, Floats]:

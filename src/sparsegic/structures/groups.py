@@ -1,5 +1,6 @@
 """Units that are sets of columns. Single variables are groups of one."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,6 +18,7 @@ class Groups:
     starts: Ints
     labels: Array | None = None
     """Each unit's label, where the user gave groups."""
+    overlap: bool = False
 
     @classmethod
     def from_labels(cls, labels: Array | None, candidate: Bools) -> "Groups":
@@ -28,6 +30,24 @@ class Groups:
         order = np.argsort(first)
         sizes = np.bincount(code, minlength=len(distinct))[order]
         return cls(columns[np.argsort(first[code], kind="stable")], starts_of(sizes), distinct[order])
+
+    @classmethod
+    def from_members(cls, members: Mapping[str, Ints], candidate: Bools) -> "Groups":
+        """From each group's ascending columns. A column may be in several."""
+        left = [(label, own) for label, columns in members.items() if len(own := columns[candidate[columns]])]
+        left.sort(key=lambda group: group[1][0])
+        columns = np.concatenate([np.zeros(0, np.int64), *(own for _, own in left)])
+        starts = starts_of(np.array([len(own) for _, own in left], np.int64))
+        return cls(columns, starts, np.array([label for label, _ in left]), len(np.unique(columns)) < len(columns))
+
+    @cached_property
+    def distinct(self) -> Ints:
+        """The candidate columns, each once."""
+        return np.unique(self.columns) if self.overlap else self.columns
+
+    def spread(self, values: Floats) -> Floats:
+        """From values for the `distinct` columns to values for `columns`."""
+        return values[:, self.distinct.searchsorted(self.columns)] if self.overlap else values
 
     def __len__(self) -> int:
         return len(self.starts) - 1

@@ -1,0 +1,44 @@
+"""`select_graph`: which columns are related given all the others."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from sparsegic._progress import reporting
+from sparsegic._threads import own_threads
+from sparsegic.criteria import Calibrated
+from sparsegic.data.features import read_table
+from sparsegic.data.prepare import prepare
+from sparsegic.errors import InputError
+from sparsegic.models.graphs import select_edges
+from sparsegic.results.graph import Graph
+
+MAX_NODES = 5000
+
+
+@own_threads()
+def select_graph(
+    X: Any,
+    *,
+    covariates: Any = None,
+    sample_weight: Any = None,
+    frequency: Any = None,
+    transform: str | None = None,
+    error_rate: float | None = None,
+    progress: bool | Callable[[str], None] = False,
+) -> Graph:
+    """Select the edges of a Gaussian graphical model of the columns of X, whose rows must be independent.
+
+    `error_rate` is the chance of adding any false edge, and `covariates` are regressed out of every column. The other
+    arguments are those of `select`.
+    """
+    rule, table = Calibrated(error_rate, {}), read_table(X)
+    if len(table.shape) > 2 or table.shape[1] > MAX_NODES:
+        raise InputError(f"a graph needs a table of at most {MAX_NODES:,} columns, not the shape {table.shape}")
+    rows = {"covariates": covariates, "sample_weight": sample_weight, "frequency": frequency}
+    prepared = prepare(table, np.zeros(table.shape[0]), transform=transform, **rows)
+    if text := (features := prepared.schema.features).names_of(np.array(list(features.encoding.baselines), np.int64)):
+        raise InputError(f"column {text[0]!r} holds text; drop it, or make it a covariate")
+    with reporting(progress, "selecting") as report:
+        return select_edges(prepared, rule, report)

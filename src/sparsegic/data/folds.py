@@ -1,0 +1,43 @@
+"""Dealing rows into folds."""
+
+from typing import Any
+
+import numpy as np
+
+from sparsegic._arrays import Ints
+from sparsegic.data.prepare import Prepared
+from sparsegic.data.vectors import row_labels
+from sparsegic.errors import InputError
+from sparsegic.losses import Cox, Multinomial
+
+_HALVING_BLOCKS = 4  # few, so that the halves of a time series touch in few places
+
+
+def deal_folds(prepared: Prepared, dependence: Any, count: int, rng: np.random.Generator) -> Ints:
+    """A fold number for each row, or −1 where it is unused. `dependence` is as `settled_dependence` gives it.
+
+    Clusters stay whole, time stays in blocks, and otherwise classes and events are spread evenly.
+    """
+    used, loss = prepared.used, prepared.problem.loss
+    n, strata = len(loss.weights), None
+    if isinstance(dependence, str) and dependence == "time":
+        blocks = (np.arange(n) + rng.integers(n)) % n * (count if count > 2 else _HALVING_BLOCKS) // n
+    elif np.size(dependence) == len(used):
+        blocks = np.unique(row_labels(dependence, "dependence", used), return_inverse=True)[1]
+    else:
+        blocks, strata = np.arange(n), loss.y[0] if prepared.schema.response.classes is not None else None
+        strata = loss.data[1] if isinstance(loss.family, Cox) else strata
+    if blocks.max() + 1 < count:
+        raise InputError(f"{blocks.max() + 1} rows or clusters cannot be dealt into {count} parts")
+    order = rng.permutation(blocks.max() + 1)
+    order = order if strata is None else order[np.argsort(strata[order], kind="stable")]
+    folds = np.full(len(used), -1)
+    folds[used] = dealt = (order.argsort() % count)[blocks]
+    if isinstance(loss.family, Multinomial) and any(np.ptp(dealt[row > 0]) == 0 for row in loss.data):
+        raise InputError("a class has too few rows to be in every training set")
+    return folds
+
+
+def settled_dependence(given: Any, found: str) -> Any:
+    """What makes a selection on some rows treat them as the whole was treated, whatever its own tests would say."""
+    return found if given is None or isinstance(given, str) else given
