@@ -39,6 +39,8 @@ class Dimensions:
     """Whether each row is one entry of the matrix."""
     noise_gains: tuple[float, ...] = ()
     """For a user's norm: simulated gains of the best unit on pure noise."""
+    n_events: float | None = None
+    """For survival times, how many are not censored."""
 
     def rank_sizes(self, rank: int) -> list[int]:
         """The parameters that each of the first singular directions adds."""
@@ -66,10 +68,10 @@ class Criterion(ABC):
         """The price of a unit of `size` columns, after `units` units that hold `columns` columns."""
 
     def max_columns(self, dims: Dimensions) -> int:
-        """The size cap: half the rows stay as residual degrees of freedom."""
+        """The size cap: half the rows, or events, stay as residual degrees of freedom."""
         if dims.fitted_by == "canonical":  # every rank is a restriction of one least-squares fit
             return dims.n_columns * dims.n_responses
-        return math.floor(dims.n / 2) - dims.n_fixed
+        return math.floor(dims.n / 2 if dims.n_events is None else min(dims.n, dims.n_events + 2) / 2) - dims.n_fixed
 
     def max_units(self, dims: Dimensions) -> int:
         return dims.n_units
@@ -80,6 +82,10 @@ class Criterion(ABC):
 
     def multipliers_of(self, units: Ints) -> Floats:
         return np.array([self.multiplier(unit) for unit in units.tolist()])
+
+    def prices_like(self, other: "Criterion") -> bool:
+        """Whether the two differ at most in their multipliers and scale."""
+        return False
 
     def deviance_scale(self) -> float:
         """What the misfit is divided by."""
@@ -99,9 +105,13 @@ class Pricing:
         self.report_scale = 1 / (2 * dims.n) if criterion.paper_scale else 1.0
         """What turns a value on the deviance scale into the one that users see."""
         self._prices: dict[tuple[int, int, int], float] = {}
+        self._ladders: dict[int, list[float]] = {}
 
     def with_criterion(self, criterion: Criterion) -> "Pricing":
-        return type(self)(criterion, self.dims, self.max_size)
+        pricing = type(self)(criterion, self.dims, self.max_size)
+        if criterion.prices_like(self.criterion):
+            pricing._prices, pricing._ladders = self._prices, self._ladders
+        return pricing
 
     def misfit(self, deviance: float) -> float:
         if self.logarithmic:
@@ -122,6 +132,12 @@ class Pricing:
             within = units < self.max_units and columns + size <= self.max_columns
             self._prices[key] = self.criterion.price(self.dims, *key) if within else math.inf
         return self._prices[key]
+
+    def ladder(self, size: int, count: int) -> Floats:
+        """The prices of the first `count` units, if all have this size."""
+        known = self._ladders.setdefault(size, [])
+        known += [self.price(size, k, k * size) for k in range(len(known), count)]
+        return np.array(known[:count])
 
     def penalty(self, units: Sequence[int], sizes: Sequence[int]) -> float:
         """The sum of the units' prices, from the smallest unit up; equal sizes go by their multipliers.

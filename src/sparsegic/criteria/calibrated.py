@@ -55,6 +55,9 @@ class Calibrated(Criterion):
             factors[units == unit] = factor
         return factors
 
+    def prices_like(self, other: Criterion) -> bool:
+        return type(other) is type(self) and getattr(other, "error_rate", None) == self.error_rate
+
     def deviance_scale(self) -> float:
         return self.dispersion
 
@@ -71,13 +74,15 @@ def _wilks(size: int, responses: int, residual_df: float, tail: float) -> float:
 
 
 def _small_sample_factor(dims: Dimensions, size: int, columns: int) -> float:
-    """The excess of a logistic group's likelihood ratio over χ².
+    """The excess of a likelihood ratio over χ², for a Cox model or for several coefficients of a logistic one.
 
-    The first term is Bartlett's for normal columns, with n discounted for unbalanced classes. The second covers the
-    approach to separation. It, the weight on earlier columns and the bound follow simulated tail quantiles.
+    The logistic one's first term is Bartlett's for normal columns, with n discounted for unbalanced classes. The second
+    covers the approach to separation. It, the other weights and the bounds follow simulated tail quantiles.
     """
+    earlier = columns + dims.n_fixed - 1
+    if dims.n_events is not None:
+        return 1 / max(1 - (size + 2 * earlier + 2) / (0.8 * dims.n + 0.5 * dims.n_events), 0.25)
     if dims.balanced_n is None or dims.parameters(size) == 1:
         return 1.0
-    earlier = columns + dims.n_fixed - 1
     excess = (size + 3 * earlier + 2) / (2 * max(dims.balanced_n, 1e-9)) + ((size + earlier) / dims.n) ** 2
     return 1 / max(1 - excess, 0.5)

@@ -38,5 +38,5 @@ def read_groups(features: Features, groups: Any, candidate: Bools) -> tuple[Grou
         if name in groups if isinstance(groups, Mapping) else False:
             raise InputError(f"{name!r} names both a group and a column outside it; rename the group")
         members[name] = np.append(members.get(name, np.zeros(0, np.int64)), column)
-    notes = [f"The groups name {len(absent):,} columns that X lacks, such as {min(absent)!r}."] if absent else []
+    notes = [f"Members of groups that X lacks: {len(absent):,}, such as {min(absent)!r}."] if absent else []
     return Groups.from_members(members, candidate), notes

@@ -11,6 +11,9 @@ from sparsegic._linalg import inner_products
 from sparsegic.losses.families import Likelihood, bounded_exp
 from sparsegic.losses.loss import Local, Loss, weighted_gram
 
+LOG_RISK_RANGE = 300.0
+"""Log risks further below the largest are raised to this, so that the squares of their sums stay finite."""
+
 
 @dataclass(frozen=True)
 class Cox(Likelihood):
@@ -46,7 +49,7 @@ class CoxLoss(Loss):
 
     def at(self, eta: Floats) -> Local:
         mean, total = float(eta[0] @ self.weights) / self.n, eta[0] + self.offset
-        total = np.maximum(total - total.max(), -300.0)  # a line search may try any step
+        total = np.maximum(total - total.max(), -LOG_RISK_RANGE)
         risks, expected, mixes = self.weights * np.exp(total), np.empty(len(total)), np.zeros((len(self._fresh), 3))
         risk_sets = self._order, self._ties, self._fresh, self._event
         logs = _expected_events(*risk_sets, risks, self._counts, self._masses, expected, mixes)

@@ -28,9 +28,10 @@ def select_edges(prepared: Prepared, rule: Calibrated, report: Callable[[str], N
         raise InputError("a graph needs at least two columns that vary")
     columns, lengths = problem.groups.columns[pool.units], np.sqrt(pool.gram.diagonal())
     pricing = Pricing(rule, replace(dimensions(problem), n_units=p * (p - 1) // 2, exact_null=False))
+    lenient = Pricing(Calibrated(_PROPOSAL_RATE), replace(pricing.dims, n_units=p))
     multipliers: dict[tuple[int, int], float] = {}
     for slot in range(p):
-        for other, factor in _neighbours(pool, slot, pricing, features.names_of).items():
+        for other, factor in _neighbours(pool, slot, lenient, pricing, features.names_of).items():
             pair = min(slot, other), max(slot, other)
             multipliers[pair] = max(multipliers.get(pair, 1.0), factor)
         if (slot + 1) % 100 == 0:
@@ -55,11 +56,12 @@ def select_edges(prepared: Prepared, rule: Calibrated, report: Callable[[str], N
     )
 
 
-def _neighbours(shared: Pool, slot: int, strict: Pricing, names_of: Callable[[Ints], list[str]]) -> dict[int, float]:
+def _neighbours(
+    shared: Pool, slot: int, lenient: Pricing, strict: Pricing, names_of: Callable[[Ints], list[str]]
+) -> dict[int, float]:
     """The slots that one column's regression selects, with the multipliers that the strict price needs."""
     pool = shared.explaining(slot)
-    lenient = Calibrated(_PROPOSAL_RATE, {int(pool.units[slot]): np.inf})
-    board = Scoreboard(pool, Pricing(lenient, replace(strict.dims, n_units=len(pool))))
+    board = Scoreboard(pool, lenient.with_criterion(Calibrated(_PROPOSAL_RATE, {int(pool.units[slot]): np.inf})))
     StepwiseSearch(board, Calibration(board), lambda _: None).improve()
     if (best := board.best).deviance <= 1e-8 * pool.problem.null.deviance:
         own, *others = names_of(pool.problem.groups.columns[pool.units[[slot, *best.model]]])

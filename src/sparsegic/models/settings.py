@@ -9,7 +9,7 @@ from sparsegic._arrays import Floats
 from sparsegic.criteria import Criterion, Dimensions
 from sparsegic.dependence import Correlation
 from sparsegic.errors import InputError
-from sparsegic.losses import Binomial, Multinomial, Scaled
+from sparsegic.losses import Binomial, Cox, Multinomial, Scaled
 from sparsegic.screening import Ranking, Request
 from sparsegic.solvers import Problem
 from sparsegic.solvers.penalties import Lasso
@@ -32,13 +32,13 @@ class Settings:
 
 
 def dimensions(problem: Problem, n_candidates: int | None = None) -> Dimensions:
-    groups, null = problem.groups, problem.null
+    groups, null, loss = problem.groups, problem.null, problem.loss
     if n_candidates is not None and n_candidates < len(groups):
         raise InputError(f"n_candidates must be at least {len(groups)}, the number of candidates in X")
     n_units = n_candidates or len(groups)
-    classes = problem.loss.width + 1 if isinstance(problem.loss.family, Binomial | Multinomial) else 0
-    balance = 4 if isinstance(problem.loss.family, Binomial) else classes  # one over a balanced row's curvature
-    variance = float(np.sum(null.residual**2 / problem.loss.weights)) / (problem.n * len(null.residual))
+    classes = loss.width + 1 if isinstance(loss.family, Binomial | Multinomial) else 0
+    balance = 4 if isinstance(loss.family, Binomial) else classes  # one over a balanced row's curvature
+    variance = float(np.sum(null.residual**2 / loss.weights)) / (problem.n * len(null.residual))
     return Dimensions(
         n=problem.n,
         n_units=n_units if len(groups) else 0,
@@ -46,9 +46,10 @@ def dimensions(problem: Problem, n_candidates: int | None = None) -> Dimensions:
         n_fixed=len(problem.fixed),
         smallest_unit=int(groups.sizes.min()) if len(groups) else 1,
         largest_unit=int(groups.sizes.max(initial=1)),
-        unknown_variance=problem.loss.family.quadratic or isinstance(problem.loss.family, Scaled),
+        unknown_variance=loss.family.quadratic or isinstance(loss.family, Scaled),
         variance_bound=1 / balance if classes else max(variance, 1e-300),
         exact_null=null.deviance <= problem.floor,
         balanced_n=balance * float(null.curvature.sum()) if classes else None,
+        n_events=float(loss.data[1] @ loss.frequency) if isinstance(loss.family, Cox) else None,
         n_responses=len(null.residual),
     )

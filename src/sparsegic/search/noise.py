@@ -1,5 +1,6 @@
 """Looks at the residuals behind each finalist, for skew and for unequal variance."""
 
+import math
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -9,12 +10,14 @@ import numpy as np
 from sparsegic._arrays import Floats, Ints
 from sparsegic.criteria.multipliers import TREND, tail_multiplier, variance_multiplier, variance_trend, winsorized
 from sparsegic.dependence import Correlation
+from sparsegic.losses import Scaled
 from sparsegic.search.geometry import geometry
 from sparsegic.search.scoreboard import Scoreboard, moved
 from sparsegic.solvers import Fit
 
 _SUSPECT = 1.5  # a smaller sandwich is within what chance and the unit's own effect produce
 _LINKED = 0.7
+_SLACK = 1.15  # by chance, a gain exceeds that of its score by about this much
 
 
 class _Reading(NamedTuple):
@@ -24,6 +27,8 @@ class _Reading(NamedTuple):
     """Whether the unit pays its price, or nearly, only without the sandwich."""
     trend: bool
     """Whether the residuals left after it grow with its column."""
+    gain: float = 0.0
+    """What least squares on the Pearson residuals would gain."""
 
 
 class NoiseCheck:
@@ -58,7 +63,13 @@ class NoiseCheck:
             return dict(self._read(fit, outsiders, fit.model))
         readings = dict(self._read(fit, outsiders, ()))
         for slot in fit.model:  # the curvature must come from the model without the unit
-            readings.update(self._read(self.board.fit(moved(fit.model, drop=slot), fit), np.array([slot]), ()))
+            without = self.board.fit(moved(fit.model, drop=slot), fit)
+            _, reading = next(self._read(without, np.array([slot]), ()))
+            if isinstance(self.loss.family, Scaled) and reading.gain > 0:
+                # A row far out in both x and y can gain much, yet add little to a bounded score. Both must pay.
+                gain = self.board.pricing.misfit(without.deviance) - self.board.pricing.misfit(fit.deviance)
+                reading = reading._replace(tail=max(reading.tail, 1.0) * max(gain / reading.gain / _SLACK, 1.0))
+            readings[slot] = reading
         return readings
 
     def _read(self, fit: Fit, outsiders: Ints, members: tuple[int, ...]) -> Iterator[tuple[int, _Reading]]:
@@ -87,20 +98,20 @@ class NoiseCheck:
             tail = max(tail, 1.0) * (1 + price / (2 * n))
         suspect = sandwich > max(tail, _SUSPECT) and n * correlation**2 < 1.2 * sandwich * price
         trend = suspect and variance_trend(r - correlation * x, x**2, shares, n) > TREND
-        bound = self._bulk_bound(x, r, price) if max(tail, sandwich) > _SUSPECT else np.inf
-        return _Reading(min(tail, bound), min(sandwich, bound), suspect and bound > _SUSPECT, trend)
+        gain = -n * math.log(max(1 - correlation**2, 1e-300))
+        bound = self._bulk_bound(x, r, gain, price) if max(tail, sandwich) > _SUSPECT else np.inf
+        return _Reading(min(tail, bound), min(sandwich, bound), suspect and bound > _SUSPECT, trend, gain)
 
-    def _bulk_bound(self, x: Floats, r: Floats, price: float) -> float:
+    def _bulk_bound(self, x: Floats, r: Floats, gain: float, price: float) -> float:
         """The largest multiplier that a unit needs, if its effect shows with the extreme values pulled in.
 
         A few outlying rows make both multipliers huge, and must not hide what the other rows prove on their own.
         """
         n, shares = self.loss.n, self._shares
-        gain = -n * np.log(max(1 - float(shares @ (x * r)) ** 2, 1e-300))
         if gain < price:
             return np.inf
         x, r = winsorized(x, shares), winsorized(r, shares)
-        score = shares @ (x * r)
+        score = float(shares @ (x * r))
         caution = max(variance_multiplier(x, r, shares), tail_multiplier(x, r, shares, n, price), 1.0)
         return gain / (n * score**2 / caution) if score > 0 and n * score**2 > caution * price else np.inf
 

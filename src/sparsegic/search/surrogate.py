@@ -36,6 +36,7 @@ class Surrogate:
         self.pool, self.fit = pool, fit
         problem = pool.problem
         self._score_at_fit: Floats | None = None
+        level, scale = fit.deviance, pricing.slope(1.0)
         if problem.loss.family.quadratic:
             gram, self._score, self._rss = pool.gram, pool.null_score, problem.null.deviance
             if fit.whitener is not None:
@@ -45,9 +46,14 @@ class Surrogate:
                 self._score_at_fit = fit.local(pool).residual @ pool.block.T
         else:
             local, ridge = fit.local(pool), problem.loss.family.ridge
+            if pricing.logarithmic:
+                # Few rows may carry the observed curvature, and a model could seem to fit those exactly. In the
+                # expected one, the expansion is a least-squares problem with a residual sum of squares of its own.
+                local, level = local._replace(exact=None), max(level, float(np.sum(local.pearson**2)))
+                scale = pricing.slope(fit.deviance) * level
             gram, coef = pool.hessian(local)[0], fit.whitened(fit.coef)
             self._score = local.residual @ pool.block.T + coef @ gram[fit.rows]
-            self._rss = fit.deviance + float(np.vdot(coef, self._score[:, fit.rows]))
+            self._rss = level + float(np.vdot(coef, self._score[:, fit.rows]))
             gram.flat[:: len(gram) + 1] += ridge
         costs, growth = _additive_prices(pool, pricing)
         affordable = np.sort(costs[costs < np.inf])
@@ -68,7 +74,7 @@ class Surrogate:
             costs=costs,
             growth=growth,
             rebate=_rebate(pool, pricing),
-            scale=float(pricing.slope(1.0)),
+            scale=float(scale),
             logarithmic=pricing.logarithmic,
             n_responses=q,
             table=np.empty((q + len(growth), width)),
@@ -230,6 +236,6 @@ def _additive_prices(pool: Pool, pricing: Pricing) -> tuple[Floats, Floats]:
     most = min(pricing.max_columns, len(pool.block))
     typical = int(np.median(pool.sizes[pool.sizes <= most])) if sizes[0] <= most else 1
     count = min(most // typical, pricing.max_units)
-    prices = np.array([pricing.price(typical, k, k * typical) for k in range(count)] or [1.0])
+    prices = pricing.ladder(typical, count) if count else np.ones(1)
     steps = np.arange(1, len(prices) + 1)
     return costs, np.interp(np.arange(most + 1), typical * steps, prices.cumsum() / (steps * prices[0]))

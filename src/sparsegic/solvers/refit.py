@@ -6,7 +6,8 @@ import numpy as np
 
 from sparsegic._arrays import Floats, Ints
 from sparsegic._linalg import solve_gram, submatrix
-from sparsegic.losses import Local, Quantile
+from sparsegic.losses import Cox, Local, Quantile
+from sparsegic.losses.cox import LOG_RISK_RANGE
 from sparsegic.solvers.newton import Optimum, newton
 from sparsegic.solvers.pool import Pool
 from sparsegic.solvers.problem import Problem
@@ -75,6 +76,8 @@ def maximum_likelihood(pool: Pool, fit: Fit) -> tuple[Floats, Floats] | None:
     if isinstance(loss.family, Quantile):
         block = np.concatenate([fixed, pool.block[fit.rows]])
         coef = loss.family.sharpen(loss.y[0] - loss.offset, block, coef[0], loss.weights)[None]
+    if isinstance(loss.family, Cox):  # times that are ordered perfectly drive the risks to the end of their range
+        finite = finite and np.ptp(coef[:, len(fixed) :] @ pool.block[fit.rows]) < 0.8 * LOG_RISK_RANGE
     return (coef[:, len(fixed) :], coef[:, : len(fixed)]) if finite else None
 
 
