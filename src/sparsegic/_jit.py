@@ -25,7 +25,7 @@ class _CompileNotice(event.Listener):
     shown = False
 
     def on_start(self, compiling: Any) -> None:
-        ours = compiling.data["dispatcher"].py_func.__module__.startswith("sparsegic.")
+        ours = str(compiling.data["dispatcher"].py_func.__module__).startswith("sparsegic.")  # None for generated code
         if ours and not self.shown and sys.stderr is not None and sys.stderr.isatty():
             self.shown = True
             print("sparsegic: compiling its kernels; this happens once per install.", file=sys.stderr)

@@ -77,7 +77,7 @@ def maximum_likelihood(pool: Pool, fit: Fit) -> tuple[Floats, Floats] | None:
         block = np.concatenate([fixed, pool.block[fit.rows]])
         coef = loss.family.sharpen(loss.y[0] - loss.offset, block, coef[0], loss.weights)[None]
     if isinstance(loss.family, Cox):  # times that are ordered perfectly drive the risks to the end of their range
-        finite = finite and np.ptp(coef[:, len(fixed) :] @ pool.block[fit.rows]) < 0.8 * LOG_RISK_RANGE
+        finite = finite and float(np.ptp(coef[:, len(fixed) :] @ pool.block[fit.rows])) < 0.8 * LOG_RISK_RANGE
     return (coef[:, len(fixed) :], coef[:, : len(fixed)]) if finite else None
 
 
