@@ -11,15 +11,17 @@ from peers import best_time
 from scipy import sparse
 
 
-def time_path(X, glm, starts, lambdas=None):
+def time_path(X, glm, starts, lambdas=None, fits=None):
     """Seconds for the default path, or for the given λ, with the better thread count."""
-    options = {} if lambdas is None else {"lmda_path": np.array(lambdas), "early_exit": False}
+    options = {} if lambdas is None else {"lmda_path": np.array(lambdas, X.dtype), "early_exit": False}
 
     def fit(threads):
         matrix = adelie.matrix.dense(X, n_threads=threads)
         return adelie.grpnet(matrix, glm, groups=starts, n_threads=threads, progress_bar=False, **options)
 
-    return min(best_time(lambda threads=threads: fit(threads)) for threads in (1, 2))
+    if fits is not None:
+        np.save(fits, np.column_stack([(state := fit(2)).intercepts, state.betas.toarray()]).astype(float))
+    return min(best_time(lambda threads=threads: fit(threads), 5, 2) for threads in (1, 2))
 
 
 def cross_validate(X, glm, starts):

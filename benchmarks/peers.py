@@ -91,6 +91,11 @@ class Adelie:
         np.savez(file, X=np.asfortranarray(case.X), y=case.y, starts=starts)
         return self._ask(task=task, file=str(file), family=case.family, options=options)
 
+    def path(self, case, lambdas):
+        """Seconds, and a row a λ of the intercept and the coefficients."""
+        file = Path(self._folder.name) / "fits.npy"
+        return self.run("time", case, lambdas=lambdas.tolist(), fits=str(file)), np.load(file)
+
     def time_to_size(self, matrix, y, size):
         """Seconds for the path on a .bed or sparse .npz file, stopped at `size` columns. Conversion is not timed."""
         np.savez(file := Path(self._folder.name) / "case.npz", y=y)

@@ -3,13 +3,14 @@
 import importlib.util
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 import sparsegic as sg
+from sparsegic.simulation import DESIGNS
 
 
 @dataclass
@@ -59,6 +60,45 @@ def suite(own: dict, folder: Path | None, workloads: bool = False) -> dict[str, 
         return Case(problem.X, problem.y, problem.family, problem.groups, partial(scenarios.errors, problem))
 
     return {name: partial(make, name) for name in grid}
+
+
+def add_problem_options(parser):
+    parser.add_argument("cells", nargs="*")
+    parser.add_argument("--problems", type=Path, help="a folder with scenarios.py and workloads.py")
+    parser.add_argument("--random", type=int, metavar="SEED", help="draw a dozen problems in place of the usual ones")
+
+
+def speed_problems(args):
+    makers = suite(SPEED, args.problems, workloads=True) if args.random is None else _random_problems(args.random)
+    return ((name, make(0)) for name, make in makers.items() if not args.cells or name in args.cells)
+
+
+def _random_problems(seed):
+    """From 4 to 60 million values, in any shape from tall to very wide."""
+    rng, makers = np.random.default_rng(seed), {}
+
+    def make(settings, dtype, order, seed):
+        case = own_case(settings, seed)
+        return replace(case, X=np.asarray(case.X, dtype, order))
+
+    while len(makers) < 12:
+        n, values = int(np.exp(rng.uniform(np.log(150), np.log(20_000)))), np.exp(rng.uniform(np.log(4e6), np.log(6e7)))
+        family = rng.choice(["gaussian", "gaussian", "binomial", "poisson"]).item()
+        settings = {
+            "n": n,
+            "p": int(values / n),
+            "s": int(rng.integers(2, min(n // 40, 30) + 2)),
+            "family": family,
+            "design": rng.choice(DESIGNS).item(),
+            "correlation": rng.choice([0, 0.3, 0.6, 0.85]).item(),
+            "signal": rng.uniform(0.5, 1) if family == "poisson" else rng.uniform(1, 3),
+            "group_sizes": (int(rng.integers(2, 7)),) if rng.random() < 0.25 else None,
+        }
+        dtype, order = rng.choice(["float64", "float64", "float32"]).item(), rng.choice(["C", "F"]).item()
+        name = "{n:,} × {p:,}, {family}, {design} {correlation}, s = {s}".format(**settings)
+        name += f", groups of {settings['group_sizes'][0]}" if settings["group_sizes"] else ""
+        makers[f"{name}, {dtype} {order}"] = partial(make, settings, dtype, order)
+    return makers
 
 
 def own_case(settings, seed):

@@ -11,6 +11,8 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 
+_SPARE_VALUES = 1_500_000
+
 
 def starts_of(sizes: Ints) -> Ints:
     """Where each run begins, followed by the total length."""
@@ -50,3 +52,23 @@ def largest(scores: Floats, count: int) -> Ints:
     cutoff = np.partition(scores, -count)[-count] if count < len(scores) else -np.inf
     chosen = np.flatnonzero(scores >= cutoff if cutoff > -np.inf else scores > cutoff)
     return chosen[np.argsort(-scores[chosen], kind="stable")[:count]]
+
+
+class GrowingRows:
+    """A block that rows are appended to. While it is small it keeps spare room, so that it is seldom copied."""
+
+    def __init__(self, length: int, dtype: Any) -> None:
+        self.rows = self._space = np.zeros((0, length), dtype)
+
+    def append(self, new: Array) -> Array:
+        known, needed = len(self.rows), len(self.rows) + len(new)
+        if known == 0 and new.dtype == self.rows.dtype:
+            self._space = new
+        else:
+            if needed > len(self._space):
+                spare = min(2 * needed, _SPARE_VALUES // max(new.shape[1], 1))
+                self._space = np.empty((needed + spare, new.shape[1]), self.rows.dtype)
+                self._space[:known] = self.rows
+            self._space[known:needed] = new
+        self.rows = self._space[:needed]
+        return self.rows

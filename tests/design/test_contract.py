@@ -6,7 +6,7 @@ import pytest
 import sparsegic as sg
 from sparsegic._threads import own_threads
 from sparsegic.data.features import read_features
-from sparsegic.design import Dense, RowSubset, Standardized
+from sparsegic.design import Dense, RowSubset, Standardized, streaming
 from tests.storages import STORAGES
 
 DESIGNS = {
@@ -82,3 +82,13 @@ def test_results_match_the_dense_array(storage, rng, tmp_path):
     np.testing.assert_allclose(*(sg.screen(table, y > 1).scores for table in (stored, X)), atol=1e-9)
     paths = (sg.path(table, y, n_lambdas=5, min_ratio=0.3) for table in (stored, X))
     np.testing.assert_allclose(*(path.coefs.toarray() for path in paths), atol=1e-6)
+
+
+@pytest.mark.skipif(not streaming.AVAILABLE, reason="this processor lacks AVX-512")
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize(("n", "p", "count"), [(5, 3, 1), (17, 150, 4), (1024, 48, 5), (2055, 101, 13)])
+def test_streamed_products_match_numpy(rng, dtype, order, n, p, count):
+    X, vectors = np.asarray(rng.standard_normal((n, p + 3)), dtype, order), rng.standard_normal((count, n))
+    products = streaming.streamed_products(streaming.padded(vectors), X, 2, p + 2)
+    np.testing.assert_allclose(products[:count], vectors @ X[:, 2:-1], atol=1e-11)

@@ -7,10 +7,13 @@ import numpy as np
 from sparsegic._arrays import Array, Floats, Ints
 from sparsegic._jit import kernel
 from sparsegic._threads import parallel_map, split
+from sparsegic.design import streaming
 from sparsegic.design.base import Design, Products
 
 _CACHED_VALUES = 1 << 17
 _TILE_VALUES = 1 << 18
+_STREAMED_VALUES = 1 << 21  # a smaller array is in the cache
+_STREAMED_VECTORS = 60  # with more, copying is a small part of what BLAS does
 
 
 class Dense(Design):
@@ -56,7 +59,18 @@ class Dense(Design):
         return sums
 
     def products_with(self, vectors: Floats) -> Products:
-        return partial(self._cross, vectors)
+        streams = streaming.AVAILABLE and (self._by_row or self._by_column) and self.values.size > _STREAMED_VALUES
+        if not streams or (self.values.dtype == np.float64 and not 1 < len(vectors) <= _STREAMED_VECTORS):
+            return partial(self._cross, vectors)
+        whole = streaming.padded(vectors)
+
+        def products(columns: Ints) -> Floats:
+            if (span := _span(columns)) is None:
+                return self._cross(vectors, columns)
+            product = streaming.streamed_products(whole, self.values, span.start, span.stop)[: len(vectors)]
+            return product if product.shape[1] == len(columns) else product.take(columns - span.start, axis=1)
+
+        return products
 
     def _cross(self, vectors: Floats, columns: Ints) -> Floats:
         if (view := self._view(columns)) is not None:

@@ -100,7 +100,7 @@ class Surrogate:
         return self._state.best_values - self._origin
 
     def best_of_size(self, size: int) -> Model:
-        return tuple(np.flatnonzero(self._state.best_members[size]).tolist())
+        return tuple(self._state.best_members[size].nonzero()[0].tolist())
 
     def explore(self, reach: int, lookahead: float, from_scratch: bool) -> None:
         """Look for better models of up to `reach` units: grow past the best size, exchange, and eliminate.
@@ -122,15 +122,15 @@ class Surrogate:
             if not fresh or len(tried) > min(self._affordable(best) // (best + 1) - 1, 100):
                 return
             tried.add(self.best_of_size(fresh[0]))
-            self._load(np.flatnonzero(s.best_members[fresh[0]]))
+            self._load(s.best_members[fresh[0]].nonzero()[0])
             self._exchange()
-            tried.add(tuple(np.flatnonzero(s.member).tolist()))
+            tried.add(tuple(s.member.nonzero()[0].tolist()))
             if fresh[0] in (best, best - 1):
-                sweep.score_moves(s, self._values)
+                sweep.score_moves(s, self._values, sweep.ALL)
                 probes = largest(np.where(s.member, -np.inf, -self._values), min(_PAIR_PROBES, self._affordable(best)))
                 sweep.try_pairs(s, self._values, probes, False)
-            if fresh[0] == best and not np.array_equal(np.flatnonzero(s.member), self.fit.slots):
-                self._look_ahead(np.flatnonzero(s.member), reach, lookahead)
+            if fresh[0] == best and not np.array_equal(s.member.nonzero()[0], self.fit.slots):
+                self._look_ahead(s.member.nonzero()[0], reach, lookahead)
             else:
                 sweep.greedy(s, self._values, False, 3, np.inf)
 
@@ -148,11 +148,11 @@ class Surrogate:
         s = s._replace(best_values=np.full(len(s.best_values), -np.inf))  # these moves are not part of the frontier
         origin = sweep.current_value(s)
         toggles, swaps = np.empty(len(self.pool)), np.empty((len(fit.slots), len(self.pool)))
-        sweep.score_moves(s, toggles)
+        sweep.score_moves(s, toggles, sweep.ALL)
         saved = [(array, array.copy()) for array in (s.table[: s.n_responses], s.totals)]
         for row, slot in zip(swaps, fit.model, strict=True):
             sweep.toggle(s, slot)
-            sweep.score_moves(s, row)
+            sweep.score_moves(s, row, sweep.ALL)
             sweep.toggle(s, slot)
             for array, copy in saved:  # or a small RSS would drown in the rounding error of a large one
                 array[:] = copy
@@ -188,7 +188,7 @@ class Surrogate:
     def _exchange(self) -> None:
         """Swap units while that improves the model."""
         for _ in range(10):
-            members = np.flatnonzero(self._state.member)
+            members = self._state.member.nonzero()[0]
             if self._affordable(len(members)) < 4 * len(members):
                 return
             sweep.try_pairs(self._state, self._values, members, True)
@@ -212,7 +212,7 @@ class Surrogate:
         weights = np.sqrt(pool.sizes) * np.where(s.costs < np.inf, 1.0, 1e30)
         top, marks = (run_norms(score, pool.starts) / weights).max(), 0
         for lam in top * 0.75 ** np.arange(1, 25) if top > 0 else ():
-            descend(s.gram, score, coef, pool.starts, lam * weights, 1e-2 * lam * weights, rounds=4)
+            descend(s.gram, score, coef, pool.starts, lam * weights, 1e-2 * lam * weights, sweeps=16)
             norms = run_norms(coef, pool.starts)
             if (size := int(np.count_nonzero(norms))) * _PATH_POINTS > marks * most:
                 self._eliminate_from(largest(norms, size))

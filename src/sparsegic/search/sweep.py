@@ -14,6 +14,7 @@ from sparsegic._linalg import COLLINEAR, cholesky
 
 SWEPT, UNITS, COLUMNS = range(3)
 RSS, COST, FLOOR = range(3)
+ALL = 0
 _IMPROVEMENT = 1e-6
 
 
@@ -143,32 +144,38 @@ def misfit(rss: float, floor: float, scale: float, logarithmic: bool) -> float:
 
 
 @kernel
-def score_moves(s: State, values: Floats) -> None:
-    """The value after toggling each unit; infinite where the cap or the unit's cost forbids it."""
+def score_moves(s: State, values: Floats, side: int) -> int:
+    """The value after toggling each unit; infinite where the cap or the unit's cost forbids it.
+
+    With a `side` of 1 for additions or −1 for drops, only the best of those is sure to be valued. Return it, or −1.
+    """
     table, blocks, small, member, starts, growth = s.table, s.blocks, s.small, s.member, s.starts, s.growth
-    full = s.counts[UNITS] + 1 >= len(s.best_values)
-    floors = small[-1]
+    costs, offsets, gram, place, (n_swept, n_units, n_columns) = s.costs, s.offsets, s.gram, s.place, s.counts
+    full, floors, (rss, paid, floor) = n_units + 1 >= len(s.best_values), small[-1], s.totals
+    best, least, best_gain, best_cost = -1, np.inf, -np.inf, np.inf
     for unit in range(len(member)):
+        sign = -1 if member[unit] else 1
+        if sign == -side:
+            continue
         first = starts[unit]
         size = starts[unit + 1] - first
-        sign = -1 if member[unit] else 1
-        columns = s.counts[COLUMNS] + sign * size
+        columns = n_columns + sign * size
         values[unit] = np.inf
-        if sign > 0 and (full or columns >= len(growth) or s.costs[unit] == np.inf):
+        if sign > 0 and (full or columns >= len(growth) or costs[unit] == np.inf):
             continue
         change, rank = 0.0, size
         if size == 1:
-            curvature = sign * blocks[s.offsets[unit]]
-            if curvature > (COLLINEAR * s.gram[first, first] if sign > 0 else 0.0):
+            curvature = sign * blocks[offsets[unit]]
+            if curvature > (COLLINEAR * gram[first, first] if sign > 0 else 0.0):
                 for r in range(s.n_responses):
                     change += table[r, first] ** 2 / curvature
         else:
             for a in range(size):
-                floors[a] = COLLINEAR * s.gram[first + a, first + a] if sign > 0 else 0.0
-                if sign < 0 and s.place[first + a] < 0:
+                floors[a] = COLLINEAR * gram[first + a, first + a] if sign > 0 else 0.0
+                if sign < 0 and place[first + a] < 0:
                     floors[a] = np.inf
                 for b in range(a + 1):
-                    small[a, b] = sign * blocks[s.offsets[unit] + a * size + b]
+                    small[a, b] = sign * blocks[offsets[unit] + a * size + b]
             rank = cholesky(small, size, floors)
             for r in range(s.n_responses):
                 for a in range(size):
@@ -177,19 +184,11 @@ def score_moves(s: State, values: Floats) -> None:
                         solved -= small[a, b] * floors[b]
                     floors[a] = solved * small[a, a]
                     change += floors[a] ** 2
-        fit = misfit(s.totals[RSS] - sign * change, s.totals[FLOOR], s.scale, s.logarithmic)
-        shared = columns - s.counts[SWEPT] - sign * rank
-        values[unit] = fit + (s.totals[COST] + sign * s.costs[unit] - s.rebate * shared) * growth[columns]
-
-
-@kernel
-def _best_move(s: State, values: Floats, adding: bool) -> int:
-    """The best unit to add or to drop, or −1."""
-    score_moves(s, values)
-    best, least = -1, np.inf
-    for unit in range(len(values)):
-        if s.member[unit] != adding and values[unit] < least:
-            best, least = unit, values[unit]
+        cost = (paid + sign * costs[unit] - s.rebate * (columns - n_swept - sign * rank)) * growth[columns]
+        if side == ALL or sign * change > best_gain or cost < best_cost:  # which spares most of the logarithms
+            values[unit] = misfit(rss - sign * change, floor, s.scale, s.logarithmic) + cost
+            if values[unit] < least:
+                best, least, best_gain, best_cost = unit, values[unit], sign * change, cost
     return best
 
 
@@ -207,7 +206,7 @@ def greedy(s: State, values: Floats, adding: bool, steps: int, margin: float) ->
     """Add or drop the best unit, until the value is `margin` above the least on the way."""
     least = np.inf
     for _ in range(steps):
-        unit = _best_move(s, values, adding)
+        unit = score_moves(s, values, 1 if adding else -1)
         if unit < 0:
             return
         value = toggle(s, unit)
@@ -225,7 +224,7 @@ def wander(s: State, values: Floats, draws: Floats, temperature: float, mean: Fl
     current = current_value(s)
     rates, total = np.empty(len(values)), 0.0
     for step in range(len(draws)):
-        score_moves(s, values)
+        score_moves(s, values, np.int64(ALL))
         leaving = 1e-100
         for unit in range(len(values)):
             leaving += np.exp(min((current - values[unit]) / (4 * temperature), 50.0))
@@ -248,9 +247,10 @@ def wander(s: State, values: Floats, draws: Floats, temperature: float, mean: Fl
 def try_pairs(s: State, values: Floats, units: Ints, swapping: bool) -> None:
     """Toggle each unit in turn, then add the best unit. Undo both, unless `swapping` and the swap improves."""
     for unit in units:
+        before = current_value(s)
         toggle(s, unit)
-        other = _best_move(s, values, s.member[unit] or swapping)
-        if swapping and other >= 0 and values[other] < values[unit] - _IMPROVEMENT:
+        other = score_moves(s, values, 1 if s.member[unit] or swapping else -1)
+        if swapping and other not in (-1, unit) and values[other] < before - _IMPROVEMENT:
             toggle(s, other)
             continue
         if not swapping and other >= 0 and values[other] < s.best_values[s.counts[UNITS] + 1] - _IMPROVEMENT:

@@ -1,52 +1,74 @@
-"""Block coordinate descent for a group-penalized quadratic, given its Gram matrix."""
+"""Block coordinate descent for a group-penalized quadratic, given its Gram matrix or the rows behind it.
+
+Both minimize ½ d'Hd − score·d + Σ penalty·‖b_unit‖ + ½ ridge·‖b‖² over b = coef + d, updating `coef` in place.
+They stop when no unit's optimality condition is off by more than its `slack`.
+"""
 
 import numpy as np
 
-from sparsegic._arrays import Floats, Ints, run_norms
+from sparsegic._arrays import Array, Floats, Ints, run_norms
 from sparsegic._jit import kernel
-from sparsegic._linalg import solve_gram, submatrix
+from sparsegic._linalg import cholesky, solve_gram, submatrix
 
-_PATIENCE = 8  # rounds of sweeps before a direct solve
-_SWEEPS = 6  # between extrapolations
+_PATIENCE = 48  # sweeps before a direct solve
+_DIRECT_STEPS = 8
+_ROW_SWEEPS = 200
+_WINDOW = 10  # sweeps that an extrapolation draws on
+_NO_WEIGHTS = np.zeros(0)
 
 
 def descend(
-    gram: Floats, score: Floats, coef: Floats, starts: Ints, penalties: Floats, slack: Floats, rounds: int = 2000
+    gram: Floats, score: Floats, coef: Floats, starts: Ints, penalties: Floats, slack: Floats, sweeps: int = 12_000
 ) -> None:
-    """Minimize ½ b'Gb − c'b + Σ penalty·‖b_unit‖, updating `coef` (b) and `score` (c − Gb) in place.
-
-    Stops when no unit's optimality condition is off by more than its `slack`. A group's update is
-    exact where its own Gram block is diagonal, as the pool makes it. Anderson extrapolation speeds up slow stretches.
-    """
-    history = np.empty((_SWEEPS, 2, *coef.shape))
-    for number in range(1, rounds + 1):
-        if _sweep(gram, score, coef, starts, penalties, slack, history):
-            return
-        if number % _PATIENCE == 0 and len(coef) == 1:
+    """H is `gram`, with any ridge in it. `score` is updated too."""
+    rows = np.arange(len(gram))
+    for done in range(0, sweeps, _PATIENCE):
+        if done and len(coef) == 1:
             _solve_active_set(gram, score, coef, starts, penalties)
-            continue
-        moves = (history[1:, 0] - history[:-1, 0]).reshape(_SWEEPS - 1, -1)
-        products = moves @ moves.T
-        products.flat[::_SWEEPS] *= 1 + 1e-9
-        mix = solve_gram(products, np.ones((1, _SWEEPS - 1)))[0]
-        if mix.sum() > 0:
-            # The score is affine in the coefficients, so it extrapolates with them.
-            trial = (mix / mix.sum() @ history[1:].reshape(_SWEEPS - 1, -1)).reshape(history.shape[1:])
-            if _change(coef, score, trial[0], trial[1], starts, penalties) < 0:
-                coef[:], score[:] = trial
+        image, limit = np.zeros_like(score), min(sweeps - done, _PATIENCE)
+        converged = _iterate(gram, rows, _NO_WEIGHTS, image, score, coef, starts, penalties, 0.0, slack, limit)
+        score -= image
+        if converged:
+            return
+
+
+def descend_by_rows(
+    block: Array,
+    rows: Ints,
+    weights: Floats,
+    score: Floats,
+    coef: Floats,
+    starts: Ints,
+    penalties: Floats,
+    ridge: float,
+    slack: Floats,
+) -> bool:
+    """H holds the weighted products of these rows of a single-precision block. Return whether that converged.
+
+    Only the change d passes through single precision, so repeated calls reach any accuracy.
+    """
+    scale = weights.max()
+    image, relative = np.zeros((1, block.shape[1]), block.dtype), (weights / scale).astype(block.dtype)
+    unit = np.abs(score).max() / scale + 1e-300  # keeps the change within single precision's range
+    scaled, factor = coef / unit, 1 / (scale * unit)
+    terms = score * factor, scaled, starts, penalties * factor, ridge / scale, slack * factor
+    converged = _iterate(block, rows, relative, image, *terms, _ROW_SWEEPS)
+    coef[:] = scaled * unit
+    return converged
 
 
 def _solve_active_set(gram: Floats, score: Floats, coef: Floats, starts: Ints, penalties: Floats) -> None:
     """For ill-conditioned problems: Newton steps on the non-zero units, each as far as the first zero that it meets."""
     sizes = np.diff(starts)
     unit = np.arange(len(sizes)).repeat(sizes)
-    for _ in range(_PATIENCE):
-        norms = run_norms(coef, starts)[unit]
+    for _ in range(_DIRECT_STEPS):
+        norms = (unit_norms := run_norms(coef, starts))[unit]
         active = np.flatnonzero(norms)
         old, own = coef[0, active], unit[active]
         direction, bend = old / norms[active], penalties[own] / norms[active]
         block = submatrix(gram, active)
-        block += (own == own[:, None]) * bend * (np.eye(len(old)) - np.outer(direction, direction))
+        if len(sizes) < len(gram):
+            block += (own == own[:, None]) * bend * (np.eye(len(old)) - np.outer(direction, direction))
         block.flat[:: len(active) + 1] *= 1 + 1e-9
         step = solve_gram(block, score[:, active] - penalties[own] * direction)[0]
         crossings = np.divide(-old, step, np.full(len(old), np.inf), where=(old * step < 0) & (sizes[own] == 1))
@@ -54,7 +76,7 @@ def _solve_active_set(gram: Floats, score: Floats, coef: Floats, starts: Ints, p
             trial = coef.copy()
             trial[0, active] = np.where(crossings == length, 0.0, old + length * step)
             trial_score = score - (trial - coef) @ gram
-            if _change(coef, score, trial, trial_score, starts, penalties) < 0:
+            if penalties @ (run_norms(trial, starts) - unit_norms) < np.vdot(trial - coef, score + trial_score) / 2:
                 break
         else:
             return
@@ -64,69 +86,177 @@ def _solve_active_set(gram: Floats, score: Floats, coef: Floats, starts: Ints, p
 
 
 @kernel
-def _change(coef: Floats, score: Floats, new_coef: Floats, new_score: Floats, starts: Ints, penalties: Floats) -> float:
-    """The objective's change between two points."""
-    change = 0.0
+def _iterate(
+    matrix: Array,
+    rows: Ints,
+    weights: Array,
+    image: Array,
+    score: Floats,
+    coef: Floats,
+    starts: Ints,
+    penalties: Floats,
+    ridge: float,
+    slack: Floats,
+    sweeps: int,
+) -> bool:
+    """Sweep, with Anderson's extrapolation. `image` is Hd for a Gram matrix, and otherwise the change of the fit."""
+    bounds, origin = _curvature_bounds(matrix, rows, weights, starts), coef.copy()
+    point, picture = coef.reshape(-1), image.reshape(-1)
+    points, moves = np.zeros((_WINDOW, len(point))), np.zeros((_WINDOW, len(point)))
+    pictures, products = np.zeros((_WINDOW, len(picture)), image.dtype), np.zeros((_WINDOW, _WINDOW))
+    held, targets = 0, np.empty(coef.shape)
+    for _ in range(sweeps):
+        newest = held % _WINDOW
+        for j in range(len(point)):
+            moves[newest, j] = point[j]
+        if _sweep(matrix, rows, weights, bounds, image, score, coef, starts, penalties, ridge, slack, targets):
+            return True
+        for j in range(len(point)):
+            points[newest, j], moves[newest, j] = point[j], point[j] - moves[newest, j]
+        for i in range(len(picture)):
+            pictures[newest, i] = picture[i]
+        held += 1
+        count = min(held, _WINDOW)
+        for k in range(count):
+            product = 0.0
+            for j in range(len(point)):
+                product += moves[newest, j] * moves[k, j]
+            products[newest, k] = products[k, newest] = product
+        if count > 1:
+            before, size = _objective(weights, image, score, coef, origin, starts, penalties, ridge)
+            mix = _least_mixture(products, count)
+            _blend(point, points, mix, newest)
+            _blend(picture, pictures, mix, newest)
+            after, _ = _objective(weights, image, score, coef, origin, starts, penalties, ridge)
+            if not after <= before + size * (3e-7 if len(weights) else 1e-14):
+                _blend(point, points, mix[:0], newest)
+                _blend(picture, pictures, mix[:0], newest)
+                held = 0 if count > 3 else held
+    return False
+
+
+@kernel
+def _least_mixture(products: Floats, count: int) -> Floats:
+    """The weights that sum to one and make the moves with these products cancel best."""
+    factor, floors, mix, total = products.copy(), np.empty(count), np.ones(count), 0.0
+    for k in range(count):
+        floors[k] = 1e-10 * products[k, k]
+    cholesky(factor, count, floors)
+    for k in range(count):
+        for j in range(k):
+            mix[k] -= factor[k, j] * mix[j]
+        mix[k] *= factor[k, k]
+    for k in range(count - 1, -1, -1):
+        for j in range(k + 1, count):
+            mix[k] -= factor[j, k] * mix[j]
+        mix[k] *= factor[k, k]
+        total += mix[k]
+    for k in range(count):
+        mix[k] /= total
+    return mix
+
+
+@kernel
+def _blend(target: Array, history: Array, mix: Floats, newest: int) -> None:
+    for j in range(len(target)):
+        target[j] = history[newest, j]
+    for k in range(len(mix)):
+        for j in range(len(target)):
+            target[j] += mix[k] * (history[k, j] - history[newest, j])
+
+
+@kernel
+def _objective(
+    weights: Array,
+    image: Array,
+    score: Floats,
+    coef: Floats,
+    origin: Floats,
+    starts: Ints,
+    penalties: Floats,
+    ridge: float,
+) -> tuple[float, float]:
+    """Its value, and its quadratic term, which sets the rounding error."""
+    value, square = 0.0, 0.0
+    for i in range(len(weights)):
+        square += np.float64(weights[i]) * image[0, i] * image[0, i]
     for unit in range(len(penalties)):
         old, new = 0.0, 0.0
         for r in range(len(coef)):
             for j in range(starts[unit], starts[unit + 1]):
-                change -= 0.5 * (new_coef[r, j] - coef[r, j]) * (score[r, j] + new_score[r, j])
-                old += coef[r, j] ** 2
-                new += new_coef[r, j] ** 2
-        change += penalties[unit] * (np.sqrt(new) - np.sqrt(old))
-    return change
+                change = coef[r, j] - origin[r, j]
+                old, new, value = old + origin[r, j] ** 2, new + coef[r, j] ** 2, value - score[r, j] * change
+                square += 0.0 if len(weights) else change * image[r, j]
+        value += penalties[unit] * (np.sqrt(new) - np.sqrt(old)) + (penalties[unit] > 0) * ridge * (new - old) / 2
+    return value + square / 2, square
+
+
+@kernel
+def _curvature_bounds(matrix: Array, rows: Ints, weights: Array, starts: Ints) -> Floats:
+    """Diagonal dominance bounds a Gram matrix's blocks. The pool makes a group's rows orthogonal, or nearly so."""
+    bounds = np.full(len(rows), 1e-300)
+    for unit in range(len(starts) - 1):
+        for j in range(starts[unit], starts[unit + 1]):
+            row, square = matrix[rows[j]], weights.dtype.type(0)
+            for i in range(len(weights)):
+                square += weights[i] * row[i] * row[i]
+            bounds[j] += square
+            for k in range(starts[unit], starts[unit + 1] if len(weights) == 0 else 0):
+                if matrix[k, k] > 0 and row[j] > 0:
+                    bounds[j] += abs(row[k]) * (1.0 if k == j else np.sqrt(row[j] / matrix[k, k]))
+    return bounds
 
 
 @kernel
 def _sweep(
-    gram: Floats, score: Floats, coef: Floats, starts: Ints, penalties: Floats, slack: Floats, history: Floats
+    matrix: Array,
+    rows: Ints,
+    weights: Array,
+    bounds: Floats,
+    image: Array,
+    score: Floats,
+    coef: Floats,
+    starts: Ints,
+    penalties: Floats,
+    ridge: float,
+    slack: Floats,
+    targets: Floats,
 ) -> bool:
-    """Sweep over the units once for each entry of `history`, or until converged."""
-    n_responses, width = coef.shape
-    bounds, targets, squares = np.empty(width), np.empty((n_responses, width)), np.empty(width)
-    for sweep in range(len(history)):
-        converged = True
-        for unit in range(len(penalties)):
-            first, last, penalty = starts[unit], starts[unit + 1], penalties[unit]
-            total = 0.0
-            for j in range(first, last):
-                bound = 1e-300  # diagonal dominance makes this an upper bound on the block's curvature
-                for k in range(first, last):
-                    if gram[k, k] > 0 and gram[j, j] > 0:
-                        bound += abs(gram[j, k]) * (1.0 if k == j else np.sqrt(gram[j, j] / gram[k, k]))
-                bounds[j], squares[j] = bound, 0.0
-                for r in range(n_responses):
-                    targets[r, j] = score[r, j] + bound * coef[r, j]
-                    squares[j] += targets[r, j] ** 2
-                total += squares[j]
-            # The solution is target·t / (bound·t + penalty), where t is its own norm.
-            norm = 0.0
-            if total > penalty**2 and last - first == 1:
-                norm = (np.sqrt(total) - penalty) / bounds[first]
-            elif total > penalty**2:
-                for _ in range(50):
-                    value, slope = 0.0, 0.0
-                    for j in range(first, last):
-                        inverse = 1 / (bounds[j] * norm + penalty)
-                        value += squares[j] * inverse**2
-                        slope += squares[j] * inverse**3 * bounds[j]
-                    norm += value * (np.sqrt(value) - 1) / slope
-                    if value < 1 + 1e-9:
-                        break
-            moved = 0.0
-            for j in range(first, last):
-                for r in range(n_responses):
-                    step = targets[r, j] * norm / (bounds[j] * norm + penalty) - coef[r, j]
-                    if step != 0.0:
-                        coef[r, j] += step
-                        moved += (step * bounds[j]) ** 2
-                        for k in range(width):
-                            score[r, k] -= step * gram[j, k]
-            converged = converged and moved <= slack[unit] ** 2
-        if converged:
-            return True
-        for r in range(n_responses):
-            for j in range(width):
-                history[sweep, 0, r, j], history[sweep, 1, r, j] = coef[r, j], score[r, j]
-    return False
+    """Update each unit once, and return whether all were within their slack."""
+    converged, number = True, matrix.dtype.type
+    for unit in range(len(penalties)):
+        first, last, penalty = starts[unit], starts[unit + 1], penalties[unit]
+        shrink, total = ridge if penalty > 0 else 0.0, 0.0
+        for j in range(first, last):
+            for r in range(len(coef)):
+                spent, row = number(0) if len(weights) else image[r, j], rows[j]
+                for i in range(len(weights)):
+                    spent += matrix[row, i] * weights[i] * image[r, i]
+                targets[r, j] = score[r, j] - spent + bounds[j] * coef[r, j]
+                total += targets[r, j] ** 2
+        # The solution is target·t / (bound·t + penalty), where t is its own norm.
+        norm = 0.0
+        if total > penalty**2 and last - first == 1:
+            norm = (np.sqrt(total) - penalty) / (bounds[first] + shrink)
+        elif total > penalty**2:
+            for _ in range(50):
+                value, slope = 0.0, 0.0
+                for j in range(first, last):
+                    inverse = 1 / ((bounds[j] + shrink) * norm + penalty)
+                    for r in range(len(coef)):
+                        value += (targets[r, j] * inverse) ** 2
+                        slope += (targets[r, j] * inverse) ** 2 * inverse * (bounds[j] + shrink)
+                norm += value * (np.sqrt(value) - 1) / slope
+                if value < 1 + 1e-7:
+                    break
+        moved = 0.0
+        for j in range(first, last):
+            for r in range(len(coef)):
+                new = targets[r, j] * norm / ((bounds[j] + shrink) * norm + penalty) if norm > 0 else 0.0
+                step = new - coef[r, j]
+                if step != 0.0:
+                    coef[r, j], moved, row, length = new, moved + (step * bounds[j]) ** 2, rows[j], number(step)
+                    for i in range(image.shape[1]):
+                        image[r, i] += length * matrix[row, i]
+        converged = converged and moved <= slack[unit] ** 2
+    return converged

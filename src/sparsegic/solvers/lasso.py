@@ -1,18 +1,24 @@
 """A penalized fit at one λ, restricted to the pool. A concave penalty is replaced by its tangent, step by step."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from sparsegic._arrays import Floats, Ints, run_norms, starts_of
-from sparsegic._linalg import solve_gram
+from sparsegic._jit import kernel
+from sparsegic._linalg import solve_gram, submatrix
+from sparsegic.losses import Local
 from sparsegic.losses.loss import flat, unflat
-from sparsegic.solvers.descent import descend
+from sparsegic.solvers.descent import descend, descend_by_rows
 from sparsegic.solvers.penalties import Lasso
 from sparsegic.solvers.pool import Pool
 
 _MAX_STEPS = 3000
+_MAX_HALVINGS = 50
+_NEAR = 0.02  # a slot joins the working set when its score is within this share of its penalty
+_SMALL_GRAM = 450  # columns, up to which least squares always keeps one
+_FEW_ROWS = 1500  # up to here, a sweep over the rows costs less than keeping a Gram matrix
 
 
 @dataclass(frozen=True)
@@ -21,11 +27,23 @@ class Point:
 
     coef: Floats
     fixed_coef: Floats
+    score: Floats | None = None
+    """Those rows' products with the residual, roughly."""
+    eta: Floats | None = None
 
     def padded(self, pool: Pool) -> Floats:
         coef = np.zeros((len(self.coef), len(pool.block)))
         coef[:, : self.coef.shape[1]] = self.coef
         return coef
+
+    def beyond(self, earlier: "Point", share: float) -> "Point":
+        """A guess further along the line from an earlier point. What is out of the model stays out."""
+        coef = self.coef * (1 + share)
+        coef[:, : earlier.coef.shape[1]] -= share * earlier.coef
+        score = None
+        if self.score is not None and earlier.score is not None and self.score.shape == earlier.score.shape:
+            score = self.score + share * (self.score - earlier.score)
+        return Point(coef * (self.coef != 0), self.fixed_coef + share * (self.fixed_coef - earlier.fixed_coef), score)
 
 
 class Level(NamedTuple):
@@ -41,84 +59,144 @@ class Level(NamedTuple):
     def of(cls, penalty: Lasso, lam: float, weights: Floats, n: float) -> "Level":
         return cls(penalty, n * lam * penalty.lasso_share * weights, n * lam * (1 - penalty.lasso_share), n)
 
-    def tangent(self, norms: Floats) -> Floats:
-        return self.slopes if self.penalty.convex else self.slopes * self.penalty.relief(self.n * norms / self.slopes)
+    def tangent(self, coef: Floats, starts: Ints) -> Floats:
+        if self.penalty.convex:
+            return self.slopes
+        return self.slopes * self.penalty.relief(self.n * run_norms(coef, starts) / self.slopes)
 
-
-class _Check(NamedTuple):
-    worst: float
-    """The largest relative breach of the optimality conditions."""
-    slots: Ints
-    """Those that are in the model or close to it."""
-    slopes: Floats
+    def excess(self, coef: Floats, score: Floats, starts: Ints) -> Floats:
+        """Each slot's relative breach of the optimality conditions. It is negative where a slot is safely out."""
+        return _excess(coef, score, starts, self.tangent(coef, starts), self.slopes, self.ridge)
 
 
 def solve(pool: Pool, level: Level, start: Point, tolerance: float) -> Point:
     """Minimize deviance/2 plus the penalty, to a relative `tolerance` in the optimality conditions."""
-    solver = _least_squares if pool.problem.loss.family.quadratic else _proximal_newton
-    return solver(pool, level, start.padded(pool), start.fixed_coef, tolerance)
+    loss, coef = pool.problem.loss, start.padded(pool)
+    if loss.family.quadratic and (
+        loss.width > 1 or not _suits_rows(pool, 4 * int(np.count_nonzero(coef)), _SMALL_GRAM)
+    ):
+        return _by_gram(pool, level, coef, start.fixed_coef, tolerance)
+    point, score, held = Point(coef, start.fixed_coef), start.score, np.zeros(len(pool), bool)
+    if score is None or score.shape != coef.shape:
+        score = pool.rough_products(loss.at(pool.predictor(np.arange(coef.shape[1]), coef, start.fixed_coef)).residual)
+    while True:
+        excess = level.excess(point.coef, score, pool.starts)
+        if point.eta is not None and not (excess[~held] > -1e-4).any():
+            return replace(point, score=score)
+        held |= excess > -_NEAR
+        point, local = _Newton(pool, level, np.flatnonzero(held)).run(point, tolerance)
+        score = pool.rough_products(local.residual)
 
 
-def _check(pool: Pool, coef: Floats, score: Floats, level: Level) -> _Check:
-    norms = run_norms(coef, pool.starts)
-    active, slopes = norms > 0, level.tangent(norms)
-    pull = np.divide(slopes, norms, np.zeros(len(norms)), where=active)
-    excess = run_norms(score - coef * pull.repeat(pool.sizes), pool.starts) / level.slopes - ~active
-    return _Check(float(excess.max(initial=0)), np.flatnonzero(active | (excess > -0.03)), slopes)
+def _suits_rows(pool: Pool, worth: int, least: int = 0) -> bool:
+    """`worth` is the number of data rows at which the two kinds of sweep would cost the same."""
+    return pool.block.shape[1] <= max(worth, _FEW_ROWS) and len(pool.block) > least
 
 
-def _least_squares(pool: Pool, level: Level, coef: Floats, fixed_coef: Floats, tolerance: float) -> Point:
+def _by_gram(pool: Pool, level: Level, coef: Floats, fixed_coef: Floats, tolerance: float) -> Point:
     for _ in range(_MAX_STEPS):
-        score = pool.null_score - coef @ pool.gram - level.ridge * coef
-        worst, slots, slopes = _check(pool, coef, score, level)
-        if worst <= tolerance:
+        score = pool.null_score - coef @ pool.gram
+        excess = level.excess(coef, score, pool.starts)
+        if (worst := excess.max(initial=0)) <= tolerance:
             break
-        rows = pool.rows_of(slots)
-        working, gram = coef.take(rows, axis=1), pool.hessian(pool.problem.null, rows)[0]
-        gram.flat[:: len(gram) + 1] += level.ridge
+        rows, slopes = pool.rows_of(slots := (excess > -_NEAR).nonzero()[0]), level.tangent(coef, pool.starts)[slots]
+        working, gram, score = coef.take(rows, axis=1), submatrix(pool.gram, rows), score.take(rows, axis=1)
+        if level.ridge:
+            gram.flat[:: len(gram) + 1] += level.ridge
+            score -= level.ridge * working
         slack = level.slopes[slots] * (tolerance / 8 if level.penalty.convex else max(worst / 20, tolerance / 8))
-        descend(gram, score.take(rows, axis=1), working, starts_of(pool.sizes[slots]), slopes[slots], slack)
+        descend(gram, score, working, starts_of(pool.sizes[slots]), slopes, slack)
         coef[:, rows] = working
     return Point(coef, fixed_coef)
 
 
-def _proximal_newton(pool: Pool, level: Level, coef: Floats, fixed_coef: Floats, tolerance: float) -> Point:
-    problem, width = pool.problem, len(coef)
-    eta = coef @ pool.block + fixed_coef @ problem.fixed
-    local = problem.loss.at(eta)
-    held, previous = np.zeros(len(pool), bool), np.inf
+class _Newton:
+    """Proximal Newton steps on a working set of slots."""
 
-    def penalty(coef: Floats, slopes: Floats) -> float:
-        return float(slopes @ run_norms(coef, pool.starts) + level.ridge * np.vdot(coef, coef) / 2)
+    def __init__(self, pool: Pool, level: Level, slots: Ints) -> None:
+        self.pool, self.loss, self.fixed = pool, pool.problem.loss, pool.problem.fixed
+        self.rows, self.starts = pool.rows_of(slots), starts_of(pool.sizes[slots])
+        self.level = level._replace(slopes=level.slopes[slots])
+        self._unit = level.slopes.min(initial=np.inf)
+        self._by_rows = pool.problem.null.exact is None and _suits_rows(pool, 20 * len(self.rows))
+        self._hessian: tuple[Floats, Floats, Floats] | None = None
 
-    for _ in range(_MAX_STEPS):
-        score = local.residual @ pool.block.T - level.ridge * coef
-        fixed_score = flat(local.residual @ problem.fixed.T)
-        worst, wanted, slopes = _check(pool, coef, score, level)
-        worst = max(worst, float(np.abs(fixed_score).max() / level.slopes.min(initial=np.inf)))
-        if worst <= tolerance:
-            break
-        # The Hessian is the costly part, so it is kept while it covers the model and the error falls fast.
-        if worst > previous / 4 or previous == np.inf or not held[wanted].all():
-            held[wanted] = True
-            slots = np.flatnonzero(held)
-            rows = pool.rows_of(slots)
-            gram, give, fixed_gram = pool.hessian(local, rows)
-            gram.flat[:: len(gram) + 1] += level.ridge
-        previous = worst
-        working = flat(coef.take(rows, axis=1)).copy()
-        profiled = flat(score.take(rows, axis=1)) - fixed_score @ give.T
-        slack = level.slopes[slots] * max(worst / 100, tolerance / 8)
-        descend(gram, profiled, working, starts_of(width * pool.sizes[slots]), slopes[slots], slack, 100)
-        step = np.zeros_like(coef)
-        step[:, rows] = unflat(working, width) - coef[:, rows]
-        fixed_step = unflat(solve_gram(fixed_gram, fixed_score) - flat(step[:, rows]) @ give, width)
-        move, value = step @ pool.block + fixed_step @ problem.fixed, local.deviance / 2 + penalty(coef, slopes)
-        for length in 0.5 ** np.arange(50):
-            local = problem.loss.at(eta + length * move)
-            if local.deviance / 2 + penalty(coef + length * step, slopes) <= value + 1e-12 * abs(value):
+    def run(self, start: Point, tolerance: float) -> tuple[Point, Local]:
+        pool, level, quadratic = self.pool, self.level, self.loss.family.quadratic
+        coef, fixed_coef, previous = start.coef.take(self.rows, axis=1), start.fixed_coef, np.inf
+        aim, care = np.inf, 1.0
+        local = self.loss.at(eta := pool.predictor(self.rows, coef, fixed_coef))
+        for _ in range(_MAX_STEPS):
+            score, fixed_score = pool.products(self.rows, local.residual), local.residual @ self.fixed.T
+            worst = max(level.excess(coef, score, self.starts).max(initial=0), np.abs(fixed_score).max() / self._unit)
+            if worst <= tolerance or (quadratic and len(self.rows) == 0):
                 break
-        else:
-            break
-        coef, fixed_coef, eta = coef + length * step, fixed_coef + length * fixed_step, eta + length * move
-    return Point(coef, fixed_coef)
+            if (
+                worst > previous / 4 and not quadratic
+            ):  # the Hessian is costly, so it is kept while the error falls fast
+                self._hessian = None
+            # Among correlated columns, small moves in a sweep add up to a larger breach, so the slack must shrink.
+            care *= 4 if worst > max(3 * aim, tolerance) and aim < tolerance * 100 and care < 1e3 else 1
+            previous, slopes = worst, level.tangent(coef, self.starts)
+            aim = worst * (0.05 if not level.penalty.convex else 1e-5 if quadratic else min(worst / 20, 0.01))
+            slack = level.slopes * max(aim, tolerance / 3) / care
+            steps = self._steps_by_rows(local, coef, score, fixed_score, slopes, slack) if self._by_rows else None
+            step, fixed_step = steps or self._steps_by_gram(local, coef, score, fixed_score, slopes, slack)
+            move, value = pool.predictor(self.rows, step, fixed_step), self._objective(local, coef, slopes)
+            for _ in range(_MAX_HALVINGS):
+                trial = self.loss.at(eta + move)
+                if self._objective(trial, coef + step, slopes) <= value + 1e-12 * abs(value):
+                    break
+                step, fixed_step, move = step / 2, fixed_step / 2, move / 2
+            else:
+                break
+            coef, fixed_coef, eta, local = coef + step, fixed_coef + fixed_step, eta + move, trial
+        spread = np.zeros_like(start.coef)
+        spread[:, self.rows] = coef
+        return Point(spread, fixed_coef, None, eta), local
+
+    def _objective(self, local: Local, coef: Floats, slopes: Floats) -> float:
+        return (local.deviance + self.level.ridge * np.vdot(coef, coef)) / 2 + slopes @ run_norms(coef, self.starts)
+
+    def _steps_by_rows(
+        self, local: Local, coef: Floats, score: Floats, fixed_score: Floats, slopes: Floats, slack: Floats
+    ) -> tuple[Floats, Floats] | None:
+        """The fixed rows are swept too, as units without a penalty."""
+        count = len(self.fixed)
+        rows, starts = (np.concatenate([np.arange(count), own + count]) for own in (self.rows, self.starts))
+        both, scores = np.concatenate([0 * fixed_score, coef], axis=1), np.concatenate([fixed_score, score], axis=1)
+        slopes, slack = (
+            np.concatenate([np.zeros(count), slopes]),
+            np.concatenate([[slack.min(initial=1)] * count, slack]),
+        )
+        terms = scores, both, starts, slopes, self.level.ridge, slack
+        self._by_rows = descend_by_rows(self.pool.rough, rows, local.curvature + 1e-300, *terms)
+        return (both[:, count:] - coef, both[:, :count]) if self._by_rows else None
+
+    def _steps_by_gram(
+        self, local: Local, coef: Floats, score: Floats, fixed_score: Floats, slopes: Floats, slack: Floats
+    ) -> tuple[Floats, Floats]:
+        if self._hessian is None:
+            self._hessian = self.pool.hessian(local, self.rows)
+            self._hessian[0].flat[:: len(self._hessian[0]) + 1] += self.level.ridge
+        (gram, give, fixed_gram), width, working = self._hessian, len(coef), flat(coef).copy()
+        profiled = flat(score - self.level.ridge * coef) - flat(fixed_score) @ give.T
+        descend(gram, profiled, working, width * self.starts, slopes, slack, 600)
+        step = working - flat(coef)
+        return unflat(step, width), unflat(solve_gram(fixed_gram, flat(fixed_score)) - step @ give, width)
+
+
+@kernel
+def _excess(coef: Floats, score: Floats, starts: Ints, slopes: Floats, units: Floats, ridge: float) -> Floats:
+    excess = np.empty(len(slopes))
+    for slot in range(len(slopes)):
+        square, breach = 0.0, 0.0
+        for r in range(len(coef)):
+            for j in range(starts[slot], starts[slot + 1]):
+                square += coef[r, j] ** 2
+        pull = slopes[slot] / np.sqrt(square) + ridge if square > 0 else 0.0
+        for r in range(len(coef)):
+            for j in range(starts[slot], starts[slot + 1]):
+                breach += (score[r, j] - pull * coef[r, j]) ** 2
+        excess[slot] = np.sqrt(breach) / units[slot] - (square == 0)
+    return excess

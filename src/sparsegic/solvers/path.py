@@ -2,17 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from sparsegic._arrays import Floats, Ints, largest, run_norms
+from sparsegic._arrays import Bools, Floats, Ints, largest, run_norms
+from sparsegic._jit import kernel
 from sparsegic.solvers.lasso import Level, Point, solve
 from sparsegic.solvers.penalties import AdaptiveLasso, Lasso
 from sparsegic.solvers.pool import Pool
 from sparsegic.solvers.problem import Problem
 
-_BATCH = 12  # values of λ a pass
-_FIRST_COLUMNS = 128
+_BATCH, _BATCH_VALUES = 32, 2_000_000  # the most values of λ in a pass, and of their residuals
+_FIRST_VALUES = 3_000_000  # tall data start with a smaller pool
+_HEADROOM = 4  # the pool's size over the model's
+_CROWDED = 0.28  # a batch ends once this share of the pool's spare columns has entered
 
 
 @dataclass(frozen=True)
@@ -37,79 +41,129 @@ def default_ratio(n_rows: float, n_columns: int) -> float:
     return 0.05 if n_columns >= n_rows else 0.001
 
 
+class _Check(NamedTuple):
+    """What one pass found. A unit's pressure is the λ below which it would enter."""
+
+    peaks: Floats
+    """Three rows, of the pressures above each λ: the largest, the largest outside the pool, and the squared excess."""
+    breaches: Floats
+    """For each unit, its largest pressure relative to λ, where that exceeds one."""
+    pressure: Floats
+    """For each unit, at the last λ."""
+
+
 class PenalizedPath:
     """Follows the path, growing the pool with the units that the optimality conditions call for."""
 
     def __init__(self, pool: Pool, weights: Floats, penalty: Lasso, tolerance: float) -> None:
-        self.pool, self.penalty, self.tolerance = pool, penalty, tolerance
-        self.weights = _adapted(pool.problem, weights, penalty.power) if isinstance(penalty, AdaptiveLasso) else weights
-        self._pressure = self._dual_norms([pool.problem.null.residual])[0]
-        exact = pool.problem.null.deviance <= pool.problem.floor
-        self.lambda_max = 0.0 if exact else float(self._pressure.max(initial=0))
+        self.pool, self.penalty, self.tolerance, problem = pool, penalty, tolerance, pool.problem
+        self.weights = _adapted(problem, weights, penalty.power) if isinstance(penalty, AdaptiveLasso) else weights
+        self._pressure = self._check([problem.null.residual], np.ones(1)).pressure
+        self.lambda_max = 0.0 if problem.null.deviance <= problem.floor else float(self._pressure.max(initial=0))
+        self._first_columns = int(np.clip(_FIRST_VALUES / problem.columns.n_rows, 48, 160))
 
     def follow(self, lambdas: Floats) -> Iterator[Solution]:
         """Yield the solution at each of the descending `lambdas`. Work is done only as far as they are taken."""
         pool, problem = self.pool, self.pool.problem
-        last = Point(np.zeros((problem.loss.width, 0)), problem.null_coef)
-        done, warm = 0, list[Point]()
+        empty = Point(np.zeros((problem.loss.width, 0)), problem.null_coef)
+        solved, warm, done = [(np.inf, empty), (self.lambda_max, empty)], list[Point](), 0
         while done < len(lambdas):
-            batch = lambdas[done : done + _BATCH]
-            self._gather_likely(last, batch[-1])
-            points: list[Point] = []
-            for lam in batch:
-                start = warm[len(points)] if len(points) < len(warm) else (points or [last])[-1]
-                points.append(solve(pool, self._level(lam), start, self.tolerance))
-                crowded = np.count_nonzero(points[-1].coef.any(axis=0)) > 0.7 * len(pool.block)
-                if crowded and not pool.seen.all():
-                    break  # the pool is surely too small for what follows
-            fitted = np.vstack([point.coef for point in points]) @ pool.block
-            fitted += np.vstack([point.fixed_coef for point in points]) @ problem.fixed
-            etas = np.split(fitted, len(points))
+            batch = lambdas[done : done + max(min(_BATCH, _BATCH_VALUES // problem.null.residual.size), 4)]
+            self._gather_likely(solved[-1][1], batch[-1])
+            points = self._solve_batch(batch.tolist(), solved, warm)
+            etas = self._predictors(points)
             duals = [problem.dual_point(problem.loss.at(eta)) for eta in etas]
-            pressures = self._dual_norms(duals)
-            breaches = np.where(pool.seen, 0.0, pressures / batch[: len(points), None] - 1 - self.tolerance)
-            clean = breaches.max(axis=1, initial=0) <= 0
+            peaks, breaches, self._pressure = self._check(duals, batch := batch[: len(points)])
+            clean = peaks[1] <= batch * (1 + self.tolerance)
             accepted = len(points) if clean.all() else int(clean.argmin())
-            for i in range(accepted):
-                yield self._solution(float(batch[i]), points[i], etas[i], duals[i], pressures[i])
+            for i, lam in enumerate(batch[:accepted].tolist()):
+                solved = [solved[-1], (lam, points[i])]
+                yield self._solution(lam, points[i], etas[i], duals[i], peaks[:, i])
             done, warm = done + accepted, points[accepted:] if self.penalty.convex else []
-            last = points[accepted - 1] if accepted else last
-            self._pressure = pressures[-1]
-            worst = breaches.max(axis=0)
-            pool.add(largest(np.where(worst > 0, worst, -np.inf), max(len(pool), _FIRST_COLUMNS)))
+            wanted = np.where((breaches > 1 + self.tolerance) & ~pool.seen, breaches, -np.inf)
+            pool.add(largest(wanted, max(len(pool), self._first_columns)))
 
-    def _level(self, lam: float) -> Level:
-        return Level.of(self.penalty, lam, self.weights[self.pool.units], self.pool.problem.n)
+    def _solve_batch(self, batch: list[float], solved: list[tuple[float, Point]], warm: list[Point]) -> list[Point]:
+        """As far as the pool is likely to hold all that enters."""
+        pool, points, weights = self.pool, list[Point](), self.weights[self.pool.units]
+        (earlier_lam, earlier), (last_lam, last) = solved
+        active, complete = _active(warm[-1] if warm else last), pool.seen.all()
+        for lam in batch:
+            if len(points) < len(warm):
+                start = warm[len(points)]
+            elif self.penalty.convex and earlier_lam > last_lam:
+                start = last.beyond(earlier, min((last_lam - lam) / (earlier_lam - last_lam), 1.0))
+            else:
+                start = last
+            points.append(solve(pool, Level.of(self.penalty, lam, weights, pool.problem.n), start, self.tolerance))
+            earlier_lam, earlier, last_lam, last = last_lam, last, lam, points[-1]
+            crowded = _active(last) > active + _CROWDED * (len(pool.block) - active)
+            if crowded and not complete and len(points) >= len(warm):
+                break
+        return points
+
+    def _predictors(self, points: list[Point]) -> list[Floats]:
+        if len(known := [point.eta for point in points if point.eta is not None]) == len(points):
+            return known
+        coef = np.vstack([point.coef for point in points])
+        rows = np.flatnonzero(coef.any(axis=0))
+        both = np.hstack([np.vstack([point.fixed_coef for point in points]), coef[:, rows]])
+        return np.split(both @ np.concatenate([self.pool.problem.fixed, self.pool.block[rows]]), len(points))
 
     def _gather_likely(self, last: Point, lam: float) -> None:
         """Add the units closest to entering, in step with the model's size."""
         pool, groups = self.pool, self.pool.problem.groups
-        active = int(np.count_nonzero(last.coef.any(axis=0)))
-        room = max(_FIRST_COLUMNS, 3 * active) - len(pool.block)
-        count = max(room, _FIRST_COLUMNS // 2) * len(groups) // max(len(groups.columns), 1) + 1
+        typical = len(groups.columns) / max(len(groups), 1)
+        room = max(self._first_columns * np.sqrt(typical), _HEADROOM * _active(last)) - len(pool.block)
+        count = int(max(room, self._first_columns / 2) / max(typical, 1)) + 1
         pool.add(largest(np.where(pool.seen | (self._pressure < 0.6 * lam), -np.inf, self._pressure), count))
 
-    def _dual_norms(self, duals: list[Floats]) -> Floats:
-        """For each dual point and unit, the λ below which the unit would enter. One pass."""
-        problem = self.pool.problem
-        products = problem.columns.cross(problem.groups.columns, np.vstack(duals))
-        products = products.reshape(len(duals), len(duals[0]), -1 if products.size else 0)
-        return run_norms(products, problem.groups.starts) / (problem.n * self.penalty.lasso_share * self.weights)
+    def _check(self, duals: list[Floats], lambdas: Floats) -> _Check:
+        """One pass, for a dual point at each λ."""
+        problem, groups = self.pool.problem, self.pool.problem.groups
+        products_of, scales = (
+            problem.columns.products_with(np.vstack(duals)),
+            problem.n * self.penalty.lasso_share * self.weights,
+        )
+        breaches, pressure = np.zeros((2, len(groups)))
 
-    def _solution(self, lam: float, point: Point, eta: Floats, dual: Floats, pressure: Floats) -> Solution:
+        def check(units: slice) -> Floats:
+            starts = groups.starts[units.start : units.stop + 1]
+            products = np.ascontiguousarray(products_of(groups.columns[starts[0] : starts[-1]]))
+            by_unit = scales[units], self.pool.seen[units], breaches[units], pressure[units]
+            return _pressures(products, starts - starts[0], lambdas, *by_unit)
+
+        width, depth = max(len(groups.columns) / max(len(groups), 1), 1), len(duals) * len(duals[0])
+        parts = np.array(
+            [np.zeros((3, len(duals))), *problem.columns.design.each_block(check, len(groups), width, depth)]
+        )
+        return _Check(np.vstack([parts[:, :2].max(axis=0), parts[:, 2].sum(axis=0)]), breaches, pressure)
+
+    def _solution(self, lam: float, point: Point, eta: Floats, dual: Floats, peaks: Floats) -> Solution:
         pool, problem = self.pool, self.pool.problem
-        coef = point.padded(pool)
-        norms = run_norms(coef, pool.starts)
-        level, slots = self._level(lam), np.flatnonzero(norms)
-        penalty = level.slopes @ norms
-        if level.ridge:  # every point is then feasible for the dual, at a cost
-            excess = np.maximum(pressure - lam, 0) * problem.n * self.penalty.lasso_share * self.weights
-            penalty += level.ridge * (norms @ norms) / 2 + excess @ excess / (2 * level.ridge)
-        else:
-            dual = dual * lam / max(lam, pressure.max(initial=0))
-        gap = penalty + problem.loss.fenchel_gap(eta, dual) - np.vdot(dual, eta - point.fixed_coef @ problem.fixed)
-        gap = max(float(gap) / problem.n, 0.0) if self.penalty.convex else np.nan
-        return Solution(lam, slots, norms[slots], coef[:, pool.rows_of(slots)], point.fixed_coef, gap)
+        norms = run_norms(point.coef, pool.starts)
+        slots, gap = norms.nonzero()[0], np.nan
+        if self.penalty.convex:
+            level = Level.of(self.penalty, lam, self.weights[pool.units[slots]], problem.n)
+            penalty = level.slopes @ norms[slots]
+            if level.ridge:  # every point is then feasible for the dual, at a cost
+                penalty += level.ridge * (norms @ norms) / 2 + peaks[2] / (2 * level.ridge)
+            else:
+                dual = dual * (lam / max(lam, peaks[0]))
+            gap = max(
+                float(
+                    penalty
+                    + problem.loss.fenchel_gap(eta, dual)
+                    - np.vdot(dual, eta - point.fixed_coef @ problem.fixed)
+                )
+                / problem.n,
+                0.0,
+            )
+        return Solution(lam, slots, norms[slots], point.coef.take(pool.rows_of(slots), axis=1), point.fixed_coef, gap)
+
+
+def _active(point: Point) -> int:
+    return int(np.count_nonzero(point.coef[0]))
 
 
 def _adapted(problem: Problem, weights: Floats, power: float) -> Floats:
@@ -120,3 +174,35 @@ def _adapted(problem: Problem, weights: Floats, power: float) -> Floats:
             break
     norms[first.pool.units[solution.slots]] = solution.norms
     return weights / np.maximum((norms / max(norms.max(initial=0), 1e-300)) ** power, 1e-30)
+
+
+@kernel
+def _pressures(
+    products: Floats, starts: Ints, lambdas: Floats, scales: Floats, seen: Bools, breaches: Floats, pressure: Floats
+) -> Floats:
+    """Fill in the last two, and return the peaks, as `_Check` describes them. Squares spare most of the roots."""
+    width, count = len(products) // len(lambdas), len(scales)
+    peaks, squares, inverses = np.zeros((3, len(lambdas))), np.empty(products.shape[1]), 1 / scales**2
+    for k in range(len(lambdas)):
+        for j in range(len(squares)):
+            squares[j] = products[k * width, j] ** 2
+        for r in range(k * width + 1, (k + 1) * width):
+            for j in range(len(squares)):
+                squares[j] += products[r, j] ** 2
+        for unit in range(count if count < len(squares) else 0):
+            square = 0.0
+            for j in range(starts[unit], starts[unit + 1]):
+                square += squares[j]
+            squares[unit] = square
+        bar = lambdas[k] ** 2
+        for unit in range(count):
+            pressure[unit] = squares[unit] * inverses[unit]
+        for unit in range(count):
+            if pressure[unit] > bar:
+                root = np.sqrt(pressure[unit])
+                breaches[unit] = max(breaches[unit], root / lambdas[k])
+                peaks[0, k], peaks[1, k] = max(peaks[0, k], root), max(peaks[1, k], 0.0 if seen[unit] else root)
+                peaks[2, k] += ((root - lambdas[k]) * scales[unit]) ** 2
+    for unit in range(count):
+        pressure[unit] = np.sqrt(pressure[unit])
+    return peaks

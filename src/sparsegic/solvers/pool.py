@@ -4,7 +4,8 @@ from copy import copy
 
 import numpy as np
 
-from sparsegic._arrays import Floats, Ints, positions_in, runs_by_size, starts_of
+from sparsegic._arrays import Array, Floats, GrowingRows, Ints, positions_in, runs_by_size, starts_of
+from sparsegic._jit import kernel
 from sparsegic._linalg import COLLINEAR, solve_gram, submatrix
 from sparsegic._memory import require_room
 from sparsegic.losses import Local
@@ -25,9 +26,11 @@ class Pool:
         self.units = np.zeros(0, np.int64)
         self.sizes = np.zeros(0, np.int64)
         self.starts = starts_of(self.sizes)
-        self.block = np.zeros((0, problem.columns.n_rows))
+        self._exact, self._rough = (GrowingRows(problem.columns.n_rows, kind) for kind in (np.float64, np.float32))
+        self.block = self._exact.rows
         self._loadings = np.zeros((0, len(problem.fixed)))
-        self._rotations: dict[int, Floats] = {}
+        self._axes, self._axis_starts = np.zeros(0), starts_of(self.sizes)
+        """For each row in turn, its coefficients on its unit's columns."""
         self._gram = np.zeros((0, 0))
         self.null_score = np.zeros((problem.loss.width, 0))
         """Each row's product with the empty model's residual."""
@@ -50,41 +53,47 @@ class Pool:
         )
         block = problem.columns.gather(columns)
         loadings = problem.loadings(block)
-        for rows in range(0, len(block), 16):  # in pieces, to need no second block
-            block[rows : rows + 16] -= loadings[rows : rows + 16] @ problem.fixed
+        _combine_rows(problem.fixed, np.arange(len(problem.fixed)), -loadings, block)
         variance = (problem.columns.deviation[columns] * problem.columns.factor[columns]) ** 2
         floors = COLLINEAR * problem.n * np.minimum.reduceat(variance, starts[:-1]).repeat(np.diff(starts))
-        rotations = self._rotate_groups(block, loadings, starts)
+        axes, lengths = self._rotate_groups(block, loadings, starts), np.diff(starts).repeat(np.diff(starts))
         useful = np.einsum("ij,ij->i", problem.weigh(block), block) > floors
-        for run, rotation in rotations.items():
-            self._rotations[int(units[run])] = rotation[useful[starts[run] : starts[run] + len(rotation)]]
         ranks = np.add.reduceat(useful.astype(np.int64), starts[:-1])
         if not useful.all():
-            block, loadings = block[useful], loadings[useful]
+            block, loadings, axes, lengths = (
+                block[useful],
+                loadings[useful],
+                axes[useful.repeat(lengths)],
+                lengths[useful],
+            )
+        self._axes = np.concatenate([self._axes, axes])
+        self._axis_starts = np.concatenate([self._axis_starts, self._axis_starts[-1] + lengths.cumsum()])
         self.units = np.concatenate([self.units, units[ranks > 0]])
         self.sizes = np.concatenate([self.sizes, ranks[ranks > 0]])
         self.starts = starts_of(self.sizes)
         self.null_score = np.hstack([self.null_score, problem.null.residual @ block.T])
-        self.block = np.vstack([self.block, block]) if len(self.block) else block
+        self.block = self._exact.append(block)
         self._loadings = np.vstack([self._loadings, loadings])
         return int(np.count_nonzero(ranks))
 
-    def _rotate_groups(self, block: Floats, loadings: Floats, starts: Ints) -> dict[int, Floats]:
-        """Rotate each group in place to its principal axes, and return the rotations by run."""
-        rotations: dict[int, Floats] = {}
+    def _rotate_groups(self, block: Floats, loadings: Floats, starts: Ints) -> Floats:
+        """Rotate each group in place to its principal axes, and return the rows' axes one after another."""
+        offsets = starts_of(np.diff(starts) ** 2)
+        packed = np.ones(offsets[-1])
         root = np.sqrt(self.problem.loss.weights)
         for runs, positions in runs_by_size(starts):
-            members = block[positions]
-            rooted = members * root
+            alike = positions.size == len(block)  # so that a view will do
+            members = block.reshape(*positions.shape, -1) if alike else block[positions]
+            rooted = members * root if self.problem.loss.weighted else members
             if positions.shape[1] <= block.shape[1]:
                 axes = np.linalg.eigh(rooted @ rooted.mT)[1].mT
             else:
                 axes = np.linalg.svd(rooted, full_matrices=False)[0].mT
-                block[positions[:, axes.shape[1] :]] = 0.0
             leading = positions[:, : axes.shape[1]]
             block[leading], loadings[leading] = axes @ members, axes @ loadings[positions]
-            rotations.update(zip(runs.tolist(), axes, strict=True))
-        return rotations
+            block[positions[:, axes.shape[1] :]] = 0.0
+            packed[offsets[runs, None] + np.arange(axes[0].size)] = axes.reshape(len(runs), -1)
+        return packed
 
     def explaining(self, slot: int) -> "Pool":
         """The same rows and Gram matrix, with one of the rows as the response."""
@@ -137,18 +146,68 @@ class Pool:
 
     def predictor(self, rows: Ints, coef: Floats, fixed_coef: Floats) -> Floats:
         """The linear predictor, without the offset."""
-        if 3 * len(rows) < len(self.block):
-            return coef @ self.block[rows] + fixed_coef @ self.problem.fixed
-        spread = np.zeros((len(coef), len(self.block)))
-        spread[:, rows] = coef
-        return spread @ self.block + fixed_coef @ self.problem.fixed
+        return _combine_rows(self.block, rows, np.ascontiguousarray(coef), fixed_coef @ self.problem.fixed)
+
+    def products(self, rows: Ints, vectors: Floats) -> Floats:
+        return _row_products(self.block, rows, vectors)
+
+    @property
+    def rough(self) -> Array:
+        """The fixed rows and then the block, in single precision, which halves what a sweep must read."""
+        known = len(self._rough.rows) - len(self.problem.fixed)
+        for new in [self.problem.fixed, self.block] if known < 0 else [self.block[known:]] * (known < len(self.block)):
+            self._rough.append(new)
+        return self._rough.rows
+
+    def rough_products(self, vectors: Floats) -> Floats:
+        """Every row's products with the vectors, to about five digits."""
+        scale = np.abs(vectors).max() + 1e-300
+        return np.multiply(
+            (vectors / scale).astype(np.float32) @ self.rough[len(self.problem.fixed) :].T, scale, dtype=float
+        )
 
     def to_user_scale(self, slots: Ints, coef: Floats, fixed_coef: Floats) -> tuple[Ints, Floats, Floats]:
         """From coefficients of the slots' rows to (columns, coefficients, intercepts) for raw X."""
-        fixed_coef = fixed_coef - coef @ self._loadings[self.rows_of(slots)]
-        units = self.units[slots]
-        if self._rotations and len(slots):
-            parts = np.split(coef, self.sizes[slots].cumsum()[:-1], axis=1)
-            rotations = map(self._rotations.get, units.tolist())
-            coef = np.hstack([b if axes is None else b @ axes for b, axes in zip(parts, rotations, strict=True)])
-        return self.problem.to_user_scale(self.problem.groups.columns_of(units), coef, fixed_coef)
+        rows, groups = self.rows_of(slots), self.problem.groups
+        fixed_coef, columns = fixed_coef - coef @ self._loadings[rows], groups.columns_of(self.units[slots])
+        if not groups.single:
+            spread = np.zeros((len(coef), len(columns)))
+            coef = _unrotate(np.ascontiguousarray(coef), rows, self.sizes[slots], self._axes, self._axis_starts, spread)
+        return self.problem.to_user_scale(columns, coef, fixed_coef)
+
+
+@kernel
+def _unrotate(coef: Floats, rows: Ints, sizes: Ints, axes: Floats, axis_starts: Ints, spread: Floats) -> Floats:
+    first_row, first_column = 0, 0
+    for size in sizes:
+        for j in range(first_row, first_row + size):
+            first, last = axis_starts[rows[j]], axis_starts[rows[j] + 1]
+            for r in range(len(coef)):
+                for k in range(last - first):
+                    spread[r, first_column + k] += coef[r, j] * axes[first + k]
+        first_row, first_column = first_row + size, first_column + last - first
+    return spread
+
+
+@kernel
+def _combine_rows(block: Floats, rows: Ints, coef: Floats, total: Floats) -> Floats:
+    """`total += coef @ block[rows]`, with no copy of the rows."""
+    for r in range(len(coef)):
+        for j in range(len(rows)):
+            weight, row = coef[r, j], rows[j]
+            if weight != 0:
+                for i in range(block.shape[1]):
+                    total[r, i] += weight * block[row, i]
+    return total
+
+
+@kernel
+def _row_products(block: Floats, rows: Ints, vectors: Floats) -> Floats:
+    products = np.empty((len(vectors), len(rows)))
+    for j in range(len(rows)):
+        for r in range(len(vectors)):
+            row, product = rows[j], 0.0
+            for i in range(block.shape[1]):
+                product += vectors[r, i] * block[row, i]
+            products[r, j] = product
+    return products

@@ -73,6 +73,11 @@ class Problem:
 
     def dual_point(self, local: Local) -> Floats:
         """The residual, made exactly orthogonal to the fixed rows."""
+        if len(self.fixed) == 1:
+            return (
+                local.residual
+                - local.residual.sum(axis=1, keepdims=True) / (local.curvature.sum() + 1e-300) * local.curvature
+            )
         curved = self.fixed * local.curvature
         return local.residual - solve_gram(curved @ self.fixed.T, local.residual @ self.fixed.T) @ curved
 
