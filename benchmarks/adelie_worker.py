@@ -19,6 +19,13 @@ def time_path(X, glm, starts, lambdas=None, fits=None):
         matrix = adelie.matrix.dense(X, n_threads=threads)
         return adelie.grpnet(matrix, glm, groups=starts, n_threads=threads, progress_bar=False, **options)
 
+    if (
+        X.dtype == np.float32
+        and len((state := fit(2)).lmdas) < len(state.lmda_path)
+        and max(state.devs, default=0) < 0.9
+    ):
+        # Its solver gave up in single precision.
+        return time_path(X.astype(float), getattr(adelie.glm, glm.name)(glm.y.astype(float)), starts, lambdas, fits)
     if fits is not None:
         np.save(fits, np.column_stack([(state := fit(2)).intercepts, state.betas.toarray()]).astype(float))
     return min(best_time(lambda threads=threads: fit(threads), 5, 2) for threads in (1, 2))

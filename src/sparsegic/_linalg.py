@@ -11,6 +11,7 @@ COLLINEAR = 1e-10
 """A column is collinear with others when they leave less than this share of its variance."""
 
 _PARALLEL_PRODUCTS = 20_000_000
+_FEW_VARIABLES = 32  # up to here, BLAS spends longer on its copies than on the products
 
 
 def inner_products(left: Floats, right: Floats) -> Floats:
@@ -23,6 +24,13 @@ def inner_products(left: Floats, right: Floats) -> Floats:
     for other in others:
         first += other
     return first
+
+
+def weighted_gram(block: Floats, weights: Floats) -> Floats:
+    if len(block) <= _FEW_VARIABLES and block.flags.c_contiguous:
+        return _small_gram(block, weights)
+    rooted = block * np.sqrt(weights)
+    return inner_products(rooted, rooted)
 
 
 def eigh(matrix: Floats) -> tuple[Floats, Floats]:
@@ -89,3 +97,29 @@ def cholesky(matrix: Floats, size: int, floors: Floats) -> int:
             else:
                 matrix[i, i] = 0.0
     return rank
+
+
+@kernel
+def _small_gram(block: Floats, weights: Floats) -> Floats:
+    """Two rows against four at a time, over stretches that stay in the cache."""
+    size = len(block)
+    gram, last = np.zeros((size + 3, size + 3)), size - 1
+    for first in range(0, len(weights), 512):
+        start, count = np.uint64(first), np.uint64(min(512, len(weights) - first))
+        for a in range(0, size, 2):
+            a1 = min(a + 1, last)
+            for b in range(0, a + 2, 4):
+                b1, b2, b3 = min(b + 1, last), min(b + 2, last), min(b + 3, last)
+                s0 = s1 = s2 = s3 = t0 = t1 = t2 = t3 = 0.0
+                for i in range(start, start + count):
+                    u, v = weights[i] * block[a, i], weights[i] * block[a1, i]
+                    x0, x1, x2, x3 = block[b, i], block[b1, i], block[b2, i], block[b3, i]
+                    s0, s1, s2, s3 = s0 + u * x0, s1 + u * x1, s2 + u * x2, s3 + u * x3
+                    t0, t1, t2, t3 = t0 + v * x0, t1 + v * x1, t2 + v * x2, t3 + v * x3
+                for k, total in enumerate((s0, s1, s2, s3, t0, t1, t2, t3)):
+                    gram[a + k // 4, b + k % 4] += total
+    whole = np.empty((size, size))
+    for a in range(size):
+        for b in range(size):
+            whole[a, b] = gram[max(a, b), min(a, b)]
+    return whole

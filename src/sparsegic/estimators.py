@@ -14,6 +14,7 @@ from sparsegic.api.select import select
 from sparsegic.criteria import CriterionLike
 from sparsegic.data.encoding import Table
 from sparsegic.data.entries import Entries
+from sparsegic.data.frames import plain_table
 from sparsegic.data.response import as_columns, as_probabilities
 from sparsegic.data.storage import is_anndata, is_sparse, is_stored
 from sparsegic.data.vectors import row_weights
@@ -45,9 +46,13 @@ class _ColumnSelector(SelectorMixin, BaseEstimator):
             self.n_features_in_ = 0 if isinstance(X, Entries) else X.shape[1]
             return X, to_host(y)
         # The first pass over X finds non-finite values, so no second one is spent on them here.
-        X, y = validate_data(
-            self, X, y, ensure_all_finite=False, ensure_min_samples=2, allow_nd=True, accept_sparse="csc", **checks
-        )
+        checks |= {"ensure_all_finite": False, "ensure_min_samples": 2, "allow_nd": True, "accept_sparse": "csc"}
+        if (table := plain_table(X)) is not None and table.names and isinstance(X.columns[0], str):
+            # scikit-learn would look at each column's type in turn.
+            values, y = validate_data(self, table.values, y, **checks)
+            self.feature_names_in_ = np.array(table.names, object)
+            return Table(values, table.names), y
+        X, y = validate_data(self, X, y, **checks)
         names = getattr(self, "feature_names_in_", None)
         return (X if names is None or is_sparse(X) else Table(X, names.tolist())), y
 

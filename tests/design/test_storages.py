@@ -73,7 +73,7 @@ def test_streaming_keeps_to_the_limit_and_counts_its_passes(tmp_path, transpose)
     assert peak < 16e6 < stored.nbytes / 3
     assert 2 <= fit.passes <= 12
     asked = Counting.read / 2 / stored.size
-    assert asked <= fit.passes <= 2 * asked  # a few values cost a whole page
+    assert asked <= fit.passes <= 3 * asked  # a few values cost a whole buffer
 
 
 def test_a_copy_on_write_map_keeps_its_changes(tmp_path):

@@ -105,12 +105,11 @@ class Pricing:
         self.report_scale = 1 / (2 * dims.n) if criterion.paper_scale else 1.0
         """What turns a value on the deviance scale into the one that users see."""
         self._prices: dict[tuple[int, int, int], float] = {}
-        self._ladders: dict[int, list[float]] = {}
 
     def with_criterion(self, criterion: Criterion) -> "Pricing":
         pricing = type(self)(criterion, self.dims, self.max_size)
         if criterion.prices_like(self.criterion):
-            pricing._prices, pricing._ladders = self._prices, self._ladders
+            pricing._prices = self._prices
         return pricing
 
     def misfit(self, deviance: float) -> float:
@@ -133,11 +132,11 @@ class Pricing:
             self._prices[key] = self.criterion.price(self.dims, *key) if within else math.inf
         return self._prices[key]
 
-    def ladder(self, size: int, count: int) -> Floats:
-        """The prices of the first `count` units, if all have this size."""
-        known = self._ladders.setdefault(size, [])
-        known += [self.price(size, k, k * size) for k in range(len(known), count)]
-        return np.array(known[:count])
+    def ladder(self, size: int, count: int, exact: int) -> Floats:
+        """The prices of the first `count` units, if all have this size. Those past `exact` are interpolated."""
+        steps = [*range(min(exact, count - 1)), *range(count - 1, exact - 1, -max(count // 8, 1))[::-1]] or [0]
+        steps += [count - 1] * (steps[-1] < count - 1)
+        return np.interp(np.arange(count), steps, [self.price(size, k, k * size) for k in steps])
 
     def penalty(self, units: Sequence[int], sizes: Sequence[int]) -> float:
         """The sum of the units' prices, from the smallest unit up; equal sizes go by their multipliers.

@@ -10,6 +10,7 @@ import numpy as np
 
 from sparsegic._arrays import Array, Bools, Floats
 from sparsegic.data.transforms import faint_note, filled_note, raw_count_note, transform_dense
+from sparsegic.design import Dense
 from sparsegic.errors import InputError
 
 MISSING_LEVEL = "(missing)"
@@ -27,6 +28,8 @@ class Table:
     names: list[str] | None
     text: dict[int, Array] = field(default_factory=dict)
     fills_gaps: bool = False
+    presumed_complete: bool = False
+    """Saves a pass over the values. The caller must then notice any gap, and supply the encoding's means."""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -106,7 +109,7 @@ def encode(
     notes = [f"Taken for identifiers, and not used: {_listed([names[j] for j in ignored])}."] if ignored else []
     measured = np.ones(width, bool)
     measured[[*kept, *table.text, *ignored]] = False
-    totals = values.sum(axis=0, dtype=np.float64)
+    totals = np.zeros(width) if table.presumed_complete else Dense(values).column_sums()
     if table.text or ignored or transform or min_expression is not None or np.isnan(totals).any():
         values = values.astype(np.float64)  # a copy: the user's table stays as it is
         values[:, ignored] = 0.0
@@ -166,7 +169,10 @@ def _identifiers(table: Table, used: Bools, kept: Collection[int]) -> list[int]:
     n = np.count_nonzero(used)
     found = [j for j, cells in table.text.items() if len(set(cells[used].tolist())) > max(n / 2, 2)]
     names = table.names or []
-    for j in (j for j, name in enumerate(names) if j not in table.text and ID_NAME.fullmatch(name)):
+    first, last = table.values[np.flatnonzero(used)[[0, -1]]]
+    with np.errstate(invalid="ignore"):
+        plausible = np.flatnonzero((np.floor(first) == first) & (first != last)).tolist() if names else []
+    for j in (j for j in plausible if j not in table.text and ID_NAME.fullmatch(names[j])):
         column = table.values[used, j]
         found += [j] if (column % 1 == 0).all() and len(np.unique(column)) == n else []
     if clash := set(found) & set(kept) & set(table.text):

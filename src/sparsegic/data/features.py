@@ -12,7 +12,7 @@ from sparsegic._arrays import Array, Bools, Floats, Ints
 from sparsegic._memory import require_room
 from sparsegic.data.encoding import Encoding, Table, encode
 from sparsegic.data.entries import Entries
-from sparsegic.data.frames import as_frame, frame_table
+from sparsegic.data.frames import as_frame, frame_table, plain_table
 from sparsegic.data.genotypes import Genotypes, Markers
 from sparsegic.data.sparse_encoding import encode_sparse, transformed
 from sparsegic.data.storage import is_anndata, is_sparse, is_stored, require_table, stored_values
@@ -62,7 +62,10 @@ class Features:
         """Sorted indices, with all of a text column's indicators, from names, indices or a mask."""
         if wanted is None:
             return np.zeros(0, np.int64)
+        wanted = wanted.tolist() if isinstance(wanted, np.ndarray) else wanted
         items = list(wanted) if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
+        if all(type(item) is int and 0 <= item < self.width for item in items) and not self.encoding.indicators:
+            return np.array(sorted(set(items)), np.int64)
         if items and all(isinstance(item, bool | np.bool_) for item in items):
             items = np.flatnonzero(as_vector(items, "the mask", self.width, "columns")).tolist()
         chosen = {self.index(item) for item in items}
@@ -164,6 +167,8 @@ def read_table(X: Any) -> Table:
         table = X
     elif is_anndata(X):
         table = _annotated(X)
+    elif (plain := plain_table(X)) is not None:
+        table = plain
     elif (frame := as_frame(X)) is not None:
         table = frame_table(frame)
     elif is_sparse(X):

@@ -27,11 +27,9 @@ def frame_table(frame: Any, verbatim: frozenset[str] = frozenset()) -> Table:
     """Text that spells numbers becomes numbers, unless its column is categorical or named in `verbatim`."""
     import narwhals
 
-    native, names = frame.to_native(), [str(name) for name in frame.columns]
-    if len(set(names)) < len(names):
-        raise InputError(f"X has more than one column named {Counter(names).most_common(1)[0][0]!r}")
-    if _all_plain_numbers(native):
-        return Table(native.to_numpy(), names, fills_gaps=True)
+    if (table := plain_table(frame.to_native())) is not None:
+        return table
+    names = _distinct_names(frame.columns)
     numeric = np.array([dtype.is_numeric() or dtype == narwhals.Boolean for dtype in frame.schema.values()], bool)
     values, text = np.zeros((len(frame), len(names)), order="F"), {}
     if numeric.any():
@@ -53,13 +51,30 @@ def frame_table(frame: Any, verbatim: frozenset[str] = frozenset()) -> Table:
     return Table(values, names, text, fills_gaps=True)
 
 
-def _all_plain_numbers(native: Any) -> bool:
-    """A shortcut past the schema, which is slow to build for tens of thousands of columns."""
-    kinds = {str(dtype).lower() for dtype in set(getattr(native, "dtypes", [None]))}
-    nullable = (
-        any(not isinstance(dtype, np.dtype) for dtype in set(native.dtypes)) if hasattr(native, "iloc") else False
+def plain_table(X: Any) -> Table | None:
+    """A pandas or polars frame of plain numbers, without the schema, which is slow to build for very many columns."""
+    if not hasattr(X, "columns") or not _all_plain_numbers(X):
+        return None
+    return Table(
+        X.to_numpy(), _distinct_names(X.columns.tolist() if hasattr(X, "iloc") else X.columns), fills_gaps=True
     )
-    return not nullable and all(kind.startswith(("float", "int", "uint")) for kind in kinds)
+
+
+def _distinct_names(columns: list[Any]) -> list[str]:
+    if len(set(names := list(map(str, columns)))) < len(names):
+        raise InputError(f"X has more than one column named {Counter(names).most_common(1)[0][0]!r}")
+    return names
+
+
+def _all_plain_numbers(native: Any) -> bool:
+    if hasattr(native, "iloc"):
+        return all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in native.dtypes.unique())
+    if not type(native).__module__.startswith("polars") or not hasattr(native, "row") or native.is_empty():
+        return False
+    # A row is many times quicker to get than the types, which are needed only where it has a gap.
+    if type(None) in (kinds := set(map(type, native.row(0)))):
+        return all(dtype.is_float() or dtype.is_integer() for dtype in set(native.dtypes))
+    return kinds <= {float, int}
 
 
 def _cells(series: Any, name: str, parse: bool) -> Array:

@@ -1,6 +1,7 @@
 """From the arguments that the public functions share to a Problem."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,7 +22,7 @@ from sparsegic.design.device import to_host
 from sparsegic.design.matrices import Sampling, Stack
 from sparsegic.design.whitened import RowTransform, Whitened
 from sparsegic.errors import InputError
-from sparsegic.losses import FAMILIES, Likelihood, Multinomial, bind
+from sparsegic.losses import FAMILIES, Likelihood, Loss, Multinomial, bind
 from sparsegic.solvers import Problem
 from sparsegic.solvers.nuisance import with_fitted_family
 from sparsegic.structures import Groups
@@ -139,41 +140,31 @@ def prepare(
     precision = row_weights(sample_weight, "sample_weight", n_rows, unanswered)
     counts = row_weights(frequency, "frequency", n_rows, unanswered)
     used = _rows_in_use(precision * ~unanswered, counts)
-    design, features, notes = read_features(X, used, keep, transform, min_expression)
-    encoded = Encoded(design := design.metered(), features, notes)
+    response, values = read_response(y, family, strata, used, unanswered)
+    offsets = row_vector(offset, "offset", n_rows, 0.0, ~used)[used]
+    if isinstance(response.family, Multinomial) and offsets.any():
+        raise InputError("an offset adds the same to every class, so the multinomial family takes none")
+    loss = bind(response.family, values, precision[used], counts[used], offsets)
+    encoded, columns = _read_columns(X, used, loss, standardize, keep, transform, min_expression)
+    design, features, notes = encoded
     if unanswered.any():
         notes = [f"Rows dropped for having no response: {np.count_nonzero(unanswered):,}.", *notes]
-    response, values = read_response(y, family, strata, used, unanswered)
-    if (response.headings is not None) and len(features.shape) > 1:
+    if response.headings is not None and len(features.shape) > 1:
         raise InputError("several responses or classes need an X with rows and columns only")
     if len(features.shape) > 1 and (groups is not None or keep is not None):
         raise InputError("groups and keep name columns, which matrix samples do not have; pass covariates instead")
     if family is None and len(values) == 2 and (values[0] >= 0).all() and np.isin(values[1], (0, 1)).all():
         notes = [*notes, "y was taken for two Gaussian responses. For times and events, name the family 'cox'."]
-    offsets = row_vector(offset, "offset", n_rows, 0.0, ~used)[used]
-    if isinstance(response.family, Multinomial) and offsets.any():
-        raise InputError("an offset adds the same to every class, so the multinomial family takes none")
-    loss = bind(response.family, values, precision[used], counts[used], offsets)
-
-    def standardized(design: Design, names: Any, rescale: bool) -> Standardized:
-        subset = design if used.all() else RowSubset(design, np.flatnonzero(used))
-        return Standardized(subset, loss.weights, names, rescale=rescale, response=loss.y[0])
-
     extra, extra_features = None, None
     if covariates is not None:
         table = read_dense(as_table(covariates), "covariates")
         if count_rows(table) != n_rows or table.values.ndim > 2:
             raise InputError(f"X has {n_rows} rows but covariates has the shape {table.values.shape}")
-        extra_design, extra_features, extra_notes = read_features(table, used, range(table.values.shape[1]))
-        notes = [*notes, *(f"Covariates: {note}" for note in extra_notes)]
-        extra_features = replace(extra_features, prefix="covariate")
-        extra = standardized(extra_design, extra_features.names_of(np.arange(extra_features.count)), True)
+        beside = read_features(table, used, range(table.values.shape[1]))
+        notes = [*notes, *(f"Covariates: {note}" for note in beside.notes)]
+        extra_features = replace(beside.features, prefix="covariate")
+        extra = _standardized(beside.design, extra_features.names_of(np.arange(extra_features.count)), used, loss, True)
     kept = features.locate(keep)
-    columns = standardized(
-        design,
-        features.names if features.width == features.count else features.names_of(np.arange(features.count)),
-        standardize,
-    )
     candidate = columns.varies.copy()
     candidate[kept] = False
     units, group_notes = read_groups(features, groups, candidate)
@@ -181,6 +172,34 @@ def prepare(
     response, notes = replace(response, family=problem.loss.family), notes + group_notes
     schema = Schema(features, response, extra_features, kept, groups is not None, bool(offsets.any()))
     return Prepared(problem, schema, X if isinstance(X, Entries) else design, used, standardize, encoded, notes)
+
+
+def _read_columns(
+    X: Table | Encoded | Entries,
+    used: Bools,
+    loss: Loss,
+    rescale: bool,
+    keep: Any,
+    transform: str | None,
+    least: float | None,
+) -> tuple[Encoded, Standardized]:
+    def read(source: Table | Encoded | Entries) -> tuple[Encoded, Standardized]:
+        design, features, notes = read_features(source, used, keep, transform, least)
+        names = features.names if features.width == features.count else features.names_of(np.arange(features.count))
+        return Encoded(design := design.metered(), features, notes), _standardized(design, names, used, loss, rescale)
+
+    plain = used.all() and not loss.weighted and transform is None and least is None
+    if plain and isinstance(X, Table) and X.fills_gaps and isinstance(X.values, np.ndarray) and not X.text:
+        with suppress(InputError):  # most tables have no gap, and this pass both shows that and gives their means
+            encoded, columns = read(replace(X, presumed_complete=True))
+            features = replace(encoded.features, encoding=replace(encoded.features.encoding, means=columns.mean))
+            return encoded._replace(features=features), columns
+    return read(X)
+
+
+def _standardized(design: Design, names: Any, used: Bools, loss: Loss, rescale: bool) -> Standardized:
+    subset = design if used.all() else RowSubset(design, np.flatnonzero(used))
+    return Standardized(subset, loss.weights, names, rescale=rescale, response=loss.y[0])
 
 
 def _rows_in_use(precision: Floats, counts: Floats) -> Bools:

@@ -8,10 +8,11 @@ from sparsegic._arrays import Array, Floats, Ints
 from sparsegic._jit import kernel
 from sparsegic._threads import parallel_map, split
 from sparsegic.design import streaming
-from sparsegic.design.base import Design, Products
+from sparsegic.design.base import Design, Products, whole_runs
 
 _CACHED_VALUES = 1 << 17
 _TILE_VALUES = 1 << 18
+_SHIFTS = 16
 _STREAMED_VALUES = 1 << 21  # a smaller array is in the cache
 _STREAMED_VECTORS = 60  # with more, copying is a small part of what BLAS does
 
@@ -65,10 +66,11 @@ class Dense(Design):
         whole = streaming.padded(vectors)
 
         def products(columns: Ints) -> Floats:
-            if (span := _span(columns)) is None:
+            first, last = int(columns.min()), int(columns.max()) + 1
+            if last - first > 4 * len(columns):
                 return self._cross(vectors, columns)
-            product = streaming.streamed_products(whole, self.values, span.start, span.stop)[: len(vectors)]
-            return product if product.shape[1] == len(columns) else product.take(columns - span.start, axis=1)
+            product = streaming.streamed_products(whole, self.values, first, last)[: len(vectors)]
+            return product if last - first == len(columns) and _span(columns) else product.take(columns - first, axis=1)
 
         return products
 
@@ -94,6 +96,23 @@ class Dense(Design):
         if not self._by_row or len(vectors) > 1 or span is None or span.stop - span.start > len(columns):
             return super().there_and_back(columns, vectors, weights)
         return _there_and_back(self.values, span.start, vectors[0], weights, max(_TILE_VALUES // self.shape[0], 256))
+
+    def column_sums(self) -> Floats:
+        products, columns = self.products_with(np.ones((1, self.shape[0]))), np.arange(self.shape[1])
+        with np.errstate(invalid="ignore", over="ignore"):
+            return np.concatenate(self.each_block(lambda block: products(columns[block])[0], len(columns), 0.25))
+
+    def group_products(self, columns: Ints, centre: Floats, factor: Floats, starts: Ints, weights: Floats) -> Floats:
+        """Small runs of neighbouring columns need no gathering: their products are each row's with its shifts."""
+        widest, span = int(np.diff(starts).max()), _span(columns)
+        if not self._by_row or widest > _SHIFTS or span is None or span.stop - span.start > len(columns):
+            return super().group_products(columns, centre, factor, starts, weights)
+
+        def products(at: slice) -> Floats:
+            own = starts[starts.searchsorted(at.start) : starts.searchsorted(at.stop) + 1] - at.start
+            return _shifted_products(self.values, span.start + at.start, centre[at], factor[at], own, weights, widest)
+
+        return np.concatenate(parallel_map(products, whole_runs(starts, 1024)))
 
     def _view(self, columns: Ints) -> Floats | None:
         """The span of the columns, if BLAS can read it in place."""
@@ -204,3 +223,30 @@ def _sums_from_columns(block: Array, weights: Floats, probe: Floats, anchor: int
             product += probe[i] * deviation
         sums[0, j], sums[1, j], sums[2, j] = linear, square, product
     return sums
+
+
+@kernel
+def _shifted_products(
+    values: Array, first: int, centre: Floats, factor: Floats, starts: Ints, weights: Floats, widest: int
+) -> Floats:
+    n, count = len(weights), len(centre)
+    rows, sums = np.zeros((4, count + widest)), np.zeros((widest, count))
+    for top in range(0, n, 4):  # four rows share one update of the sums
+        for k in range(4):
+            row, source, root = (
+                rows[k],
+                values[min(top + k, n - 1), first:],
+                np.sqrt(weights[top + k]) if top + k < n else 0.0,
+            )
+            for j in range(count):
+                row[j] = (source[j] - centre[j]) * root
+        for shift in range(widest):
+            total, x0, x1, x2, x3 = sums[shift], rows[0, shift:], rows[1, shift:], rows[2, shift:], rows[3, shift:]
+            for j in range(count):
+                total[j] += rows[0, j] * x0[j] + rows[1, j] * x1[j] + rows[2, j] * x2[j] + rows[3, j] * x3[j]
+    packed, place = np.empty(count * widest), 0
+    for run in range(len(starts) - 1):
+        for a in range(starts[run], starts[run + 1]):
+            for b in range(starts[run], starts[run + 1]):
+                packed[place], place = sums[abs(a - b), min(a, b)] * factor[a] * factor[b], place + 1
+    return packed[:place]

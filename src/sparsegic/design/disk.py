@@ -11,7 +11,7 @@ from sparsegic.design.tiled import Panel, Pending, Tiled
 from sparsegic.errors import InputError
 
 _SHARE = 16  # a tile takes this fraction of the limit, since decoding, products and the pool need room too
-_PAGE = 4096
+_PAGE, _SIEVE = 1 << 12, 1 << 16  # the least that the system and HDF5 read
 _LONG_RUN = 1 << 17  # bytes that are worth a seek
 
 
@@ -23,7 +23,10 @@ class OnDisk(Tiled):
         itemsize = array.dtype.itemsize
         chunks = getattr(array, "chunks", None)
         last_is_contiguous = not isinstance(array, np.ndarray) or abs(array.strides[1]) <= abs(array.strides[0])
-        grain = chunks or (1, max(_PAGE // itemsize, 1))[:: 1 if last_is_contiguous else -1]
+        grain = (
+            chunks
+            or (1, (_PAGE if isinstance(array, np.ndarray) else _SIEVE) // itemsize)[:: 1 if last_is_contiguous else -1]
+        )
         shape, grain = (tuple(pair[:: -1 if transposed else 1]) for pair in (array.shape, grain))
         self._grain = min(grain[0], shape[0]), min(grain[1], shape[1])
         if (size := self._grain[0] * self._grain[1] * itemsize) > limit / 2 and chunks:
@@ -40,10 +43,16 @@ class OnDisk(Tiled):
         rows, columns, grain = self.bands[band], panel.columns + self.column_cuts[panel.number], self._grain[1]
         touched = np.unique(columns // grain)
         first, last = int(columns[0]), int(columns[-1]) + 1
-        if isinstance(self.array, np.ndarray) or 2 * len(touched) > touched[-1] - touched[0]:
-            tile, own = self._load(rows, slice(first, last)), columns - first
-            if not isinstance(self.array, np.ndarray):  # a map reads only the pages that are used
-                touched = np.arange(touched[0], touched[-1] + 1)
+        if isinstance(
+            self.array, np.ndarray
+        ):  # a map reads only the pages that are used, and whole rows suit the kernels
+            tile, own = self._load(rows, slice(None)), columns
+        elif 2 * len(touched) > touched[-1] - touched[0]:
+            tile, own, touched = (
+                self._load(rows, slice(first, last)),
+                columns - first,
+                np.arange(touched[0], touched[-1] + 1),
+            )
         else:
             runs = np.split(columns, np.flatnonzero(np.diff(columns // grain)) + 1)
             tile = np.hstack([self._load(rows, slice(int(run[0]), int(run[-1]) + 1))[:, run - run[0]] for run in runs])

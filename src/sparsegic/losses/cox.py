@@ -7,9 +7,9 @@ import numpy as np
 
 from sparsegic._arrays import Bools, Floats, Ints, starts_of
 from sparsegic._jit import kernel
-from sparsegic._linalg import inner_products
+from sparsegic._linalg import inner_products, weighted_gram
 from sparsegic.losses.families import Likelihood, bounded_exp
-from sparsegic.losses.loss import Local, Loss, weighted_gram
+from sparsegic.losses.loss import Local, Loss
 
 LOG_RISK_RANGE = 300.0
 """Log risks further below the largest are raised to this, so that the squares of their sums stay finite."""

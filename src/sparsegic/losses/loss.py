@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsegic._arrays import Floats
-from sparsegic._linalg import inner_products
+from sparsegic._linalg import weighted_gram
 from sparsegic.losses.families import Family, Likelihood
 
 
@@ -20,7 +20,13 @@ class Local(NamedTuple):
     curvature: Floats
     """Half its second derivative, one value a data row; or where that is not the whole story, a typical value."""
     exact: Callable[[Floats], Floats] | None = None
-    """Computes `hessian`, where `curvature` does not give it."""
+    """Computes `hessian`, where rows or predictors are coupled."""
+    observed: Floats | None = None
+    """The second derivative, where `curvature` is its expectation."""
+
+    @property
+    def diagonal(self) -> Floats:
+        return self.curvature if self.observed is None else self.observed
 
     @property
     def root(self) -> Floats:
@@ -33,12 +39,7 @@ class Local(NamedTuple):
 
     def hessian(self, block: Floats) -> Floats:
         """Half the deviance's Hessian in the coefficients of a block's rows, in the order of `flat`."""
-        return weighted_gram(block, self.curvature) if self.exact is None else self.exact(block)
-
-
-def weighted_gram(block: Floats, weights: Floats) -> Floats:
-    rooted = block * np.sqrt(weights)
-    return inner_products(rooted, rooted)
+        return weighted_gram(block, self.diagonal) if self.exact is None else self.exact(block)
 
 
 def flat(coef: Floats) -> Floats:
@@ -125,7 +126,8 @@ class RowLoss(Loss):
             deviance,
             residual,
             expected * (observed.sum() / expected.sum() + 1e-12),
-            lambda block: weighted_gram(block, observed + 1e-9 * expected),
+            None,
+            observed + 1e-9 * expected,
         )
 
     def start(self) -> Floats:

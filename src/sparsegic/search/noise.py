@@ -125,7 +125,7 @@ class NoiseCheck:
         rows = pool.rows_of(np.array(suspects))
         lengths = np.sqrt(pool.gram.diagonal())
         linked = pool.block[(np.abs(pool.gram[rows]) > _LINKED * lengths * lengths[rows, None]).any(axis=0)]
-        spread = np.maximum(self._row_spread - (linked**4).sum(axis=0), 0) * self.loss.precision**2
+        spread = np.maximum(self._row_spread - np.square(np.square(linked)).sum(axis=0), 0) * self.loss.precision**2
         _, residual = self._pearson(self._without(fit, suspects))
         sizes = np.linalg.norm(residual, axis=0) * self._per_row
         return variance_trend(sizes, np.log(spread + self._shares @ spread / 10 + 1e-3), self._shares, n) > TREND

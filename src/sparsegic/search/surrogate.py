@@ -15,6 +15,7 @@ from sparsegic.solvers.descent import descend
 from sparsegic.solvers.refit import Model
 
 _WORK = 1e8  # multiplications for each of the optional kinds of move
+_EXACT_PRICES = 16  # past the size of the model that is expanded around
 _PATH_POINTS = 4
 _PAIR_PROBES = 24
 _FULL_MODEL_COLUMNS = 256
@@ -49,13 +50,13 @@ class Surrogate:
             if pricing.logarithmic:
                 # Few rows may carry the observed curvature, and a model could seem to fit those exactly. In the
                 # expected one, the expansion is a least-squares problem with a residual sum of squares of its own.
-                local, level = local._replace(exact=None), max(level, float(np.sum(local.pearson**2)))
+                local, level = local._replace(observed=None), max(level, float(np.sum(local.pearson**2)))
                 scale = pricing.slope(fit.deviance) * level
             gram, coef = pool.hessian(local)[0], fit.whitened(fit.coef)
             self._score = local.residual @ pool.block.T + coef @ gram[fit.rows]
             self._rss = level + float(np.vdot(coef, self._score[:, fit.rows]))
             gram.flat[:: len(gram) + 1] += ridge
-        costs, growth = _additive_prices(pool, pricing)
+        costs, growth = _additive_prices(pool, pricing, len(fit.model))
         affordable = np.sort(costs[costs < np.inf])
         self.price = float(affordable[len(affordable) // 4]) if len(affordable) else 1.0
         """The price of a typical unit."""
@@ -228,14 +229,15 @@ def _rebate(pool: Pool, pricing: Pricing) -> float:
     return (pricing.price(size, 0, 0) - pricing.price(size // 2, 0, 0)) / (size - size // 2)
 
 
-def _additive_prices(pool: Pool, pricing: Pricing) -> tuple[Floats, Floats]:
+def _additive_prices(pool: Pool, pricing: Pricing, size: int) -> tuple[Floats, Floats]:
     """Each slot's price as a model's first unit, and the factor by which prices have risen at each model size."""
-    sizes, positions = np.unique(pool.sizes, return_inverse=True)
-    costs = np.array([pricing.price(size, 0, 0) for size in sizes.tolist()])[positions]
+    sizes = np.bincount(pool.sizes).nonzero()[0]
+    costs = np.array([pricing.price(own, 0, 0) for own in sizes.tolist()])[sizes.searchsorted(pool.sizes)]
     costs *= pricing.criterion.multipliers_of(pool.units)
     most = min(pricing.max_columns, len(pool.block))
-    typical = int(np.median(pool.sizes[pool.sizes <= most])) if sizes[0] <= most else 1
+    allowed = np.sort(pool.sizes[pool.sizes <= most])
+    typical = int(allowed[len(allowed) // 2]) if len(allowed) else 1
     count = min(most // typical, pricing.max_units)
-    prices = pricing.ladder(typical, count) if count else np.ones(1)
+    prices = pricing.ladder(typical, count, size + _EXACT_PRICES) if count else np.ones(1)
     steps = np.arange(1, len(prices) + 1)
     return costs, np.interp(np.arange(most + 1), typical * steps, prices.cumsum() / (steps * prices[0]))

@@ -91,14 +91,15 @@ def _pivot(s: State, column: int, tolerance: float) -> None:
         for unit in range(len(s.member)):
             first, offset = s.starts[unit], s.offsets[unit]
             size = s.starts[unit + 1] - first
-            own, block = pivot[first : first + size], blocks[offset : offset + size * size]
             for a in range(size):
+                factor, at = inverse * pivot[first + a], np.uint64(offset + a * size)
                 for b in range(a + 1):
-                    block[a * size + b] -= inverse * own[a] * own[b]
+                    blocks[at + np.uint64(b)] -= factor * pivot[np.uint64(first + b)]
             if first <= column < first + size:
                 a = column - first
                 for b in range(size):
-                    block[max(a, b) * size + min(a, b)] = -inverse if a == b else sign * inverse * own[b]
+                    value = -inverse if a == b else sign * inverse * pivot[first + b]
+                    blocks[offset + max(a, b) * size + min(a, b)] = value
     if entering:
         for j in range(width):
             table[last, j] = inverse * pivot[j]
@@ -224,7 +225,7 @@ def wander(s: State, values: Floats, draws: Floats, temperature: float, mean: Fl
     current = current_value(s)
     rates, total = np.empty(len(values)), 0.0
     for step in range(len(draws)):
-        score_moves(s, values, np.int64(ALL))
+        score_moves(s, values, ALL * step)  # not a constant, for which numba would compile a variant
         leaving = 1e-100
         for unit in range(len(values)):
             leaving += np.exp(min((current - values[unit]) / (4 * temperature), 50.0))

@@ -1,7 +1,8 @@
 """Block coordinate descent for a group-penalized quadratic, given its Gram matrix or the rows behind it.
 
 Both minimize ½ d'Hd − score·d + Σ penalty·‖b_unit‖ + ½ ridge·‖b‖² over b = coef + d, updating `coef` in place.
-They stop when no unit's optimality condition is off by more than its `slack`.
+They stop when no unit's optimality condition is off by more than its `slack`. With `knees`, a row a unit, the
+penalty is concave: its slope falls in a straight line from the first knee to zero at the second.
 """
 
 import numpy as np
@@ -15,18 +16,26 @@ _DIRECT_STEPS = 8
 _ROW_SWEEPS = 200
 _WINDOW = 10  # sweeps that an extrapolation draws on
 _NO_WEIGHTS = np.zeros(0)
+NO_KNEES = np.zeros((0, 2))
 
 
 def descend(
-    gram: Floats, score: Floats, coef: Floats, starts: Ints, penalties: Floats, slack: Floats, sweeps: int = 12_000
+    gram: Floats,
+    score: Floats,
+    coef: Floats,
+    starts: Ints,
+    penalties: Floats,
+    slack: Floats,
+    sweeps: int = 12_000,
+    knees: Floats = NO_KNEES,
 ) -> None:
     """H is `gram`, with any ridge in it. `score` is updated too."""
     rows = np.arange(len(gram))
     for done in range(0, sweeps, _PATIENCE):
-        if done and len(coef) == 1:
+        if done and len(coef) == 1 and len(knees) == 0:
             _solve_active_set(gram, score, coef, starts, penalties)
         image, limit = np.zeros_like(score), min(sweeps - done, _PATIENCE)
-        converged = _iterate(gram, rows, _NO_WEIGHTS, image, score, coef, starts, penalties, 0.0, slack, limit)
+        converged = _iterate(gram, rows, _NO_WEIGHTS, image, score, coef, starts, penalties, knees, 0.0, slack, limit)
         score -= image
         if converged:
             return
@@ -42,6 +51,7 @@ def descend_by_rows(
     penalties: Floats,
     ridge: float,
     slack: Floats,
+    knees: Floats,
 ) -> bool:
     """H holds the weighted products of these rows of a single-precision block. Return whether that converged.
 
@@ -51,7 +61,7 @@ def descend_by_rows(
     image, relative = np.zeros((1, block.shape[1]), block.dtype), (weights / scale).astype(block.dtype)
     unit = np.abs(score).max() / scale + 1e-300  # keeps the change within single precision's range
     scaled, factor = coef / unit, 1 / (scale * unit)
-    terms = score * factor, scaled, starts, penalties * factor, ridge / scale, slack * factor
+    terms = score * factor, scaled, starts, penalties * factor, knees / unit, ridge / scale, slack * factor
     converged = _iterate(block, rows, relative, image, *terms, _ROW_SWEEPS)
     coef[:] = scaled * unit
     return converged
@@ -95,6 +105,7 @@ def _iterate(
     coef: Floats,
     starts: Ints,
     penalties: Floats,
+    knees: Floats,
     ridge: float,
     slack: Floats,
     sweeps: int,
@@ -109,7 +120,7 @@ def _iterate(
         newest = held % _WINDOW
         for j in range(len(point)):
             moves[newest, j] = point[j]
-        if _sweep(matrix, rows, weights, bounds, image, score, coef, starts, penalties, ridge, slack, targets):
+        if _sweep(matrix, rows, weights, bounds, image, score, coef, starts, penalties, knees, ridge, slack, targets):
             return True
         for j in range(len(point)):
             points[newest, j], moves[newest, j] = point[j], point[j] - moves[newest, j]
@@ -123,11 +134,11 @@ def _iterate(
                 product += moves[newest, j] * moves[k, j]
             products[newest, k] = products[k, newest] = product
         if count > 1:
-            before, size = _objective(weights, image, score, coef, origin, starts, penalties, ridge)
+            before, size = _objective(weights, image, score, coef, origin, starts, penalties, knees, ridge)
             mix = _least_mixture(products, count)
             _blend(point, points, mix, newest)
             _blend(picture, pictures, mix, newest)
-            after, _ = _objective(weights, image, score, coef, origin, starts, penalties, ridge)
+            after, _ = _objective(weights, image, score, coef, origin, starts, penalties, knees, ridge)
             if not after <= before + size * (3e-7 if len(weights) else 1e-14):
                 _blend(point, points, mix[:0], newest)
                 _blend(picture, pictures, mix[:0], newest)
@@ -174,6 +185,7 @@ def _objective(
     origin: Floats,
     starts: Ints,
     penalties: Floats,
+    knees: Floats,
     ridge: float,
 ) -> tuple[float, float]:
     """Its value, and its quadratic term, which sets the rounding error."""
@@ -187,7 +199,12 @@ def _objective(
                 change = coef[r, j] - origin[r, j]
                 old, new, value = old + origin[r, j] ** 2, new + coef[r, j] ** 2, value - score[r, j] * change
                 square += 0.0 if len(weights) else change * image[r, j]
-        value += penalties[unit] * (np.sqrt(new) - np.sqrt(old)) + (penalties[unit] > 0) * ridge * (new - old) / 2
+        value += (penalties[unit] > 0) * ridge * (new - old) / 2
+        for norm, sign in ((np.sqrt(new), 1), (np.sqrt(old), -1)):
+            if len(knees):
+                norm = min(norm, knees[unit, 1])
+                norm -= max(norm - knees[unit, 0], 0.0) ** 2 / (2 * (knees[unit, 1] - knees[unit, 0]))
+            value += sign * penalties[unit] * norm
     return value + square / 2, square
 
 
@@ -218,6 +235,7 @@ def _sweep(
     coef: Floats,
     starts: Ints,
     penalties: Floats,
+    knees: Floats,
     ridge: float,
     slack: Floats,
     targets: Floats,
@@ -226,14 +244,16 @@ def _sweep(
     converged, number = True, matrix.dtype.type
     for unit in range(len(penalties)):
         first, last, penalty = starts[unit], starts[unit + 1], penalties[unit]
-        shrink, total = ridge if penalty > 0 else 0.0, 0.0
+        shrink, total, square = ridge if penalty > 0 else 0.0, 0.0, 0.0
         for j in range(first, last):
             for r in range(len(coef)):
                 spent, row = number(0) if len(weights) else image[r, j], rows[j]
                 for i in range(len(weights)):
                     spent += matrix[row, i] * weights[i] * image[r, i]
                 targets[r, j] = score[r, j] - spent + bounds[j] * coef[r, j]
-                total += targets[r, j] ** 2
+                total, square = total + targets[r, j] ** 2, square + coef[r, j] ** 2
+        if len(knees):  # its tangent lies above the penalty, so the step still descends
+            penalty *= min(max((knees[unit, 1] - np.sqrt(square)) / (knees[unit, 1] - knees[unit, 0]), 1e-12), 1.0)
         # The solution is target·t / (bound·t + penalty), where t is its own norm.
         norm = 0.0
         if total > penalty**2 and last - first == 1:

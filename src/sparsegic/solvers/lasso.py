@@ -1,4 +1,4 @@
-"""A penalized fit at one λ, restricted to the pool. A concave penalty is replaced by its tangent, step by step."""
+"""A penalized fit at one λ, restricted to the pool."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from sparsegic._jit import kernel
 from sparsegic._linalg import solve_gram, submatrix
 from sparsegic.losses import Local
 from sparsegic.losses.loss import flat, unflat
-from sparsegic.solvers.descent import descend, descend_by_rows
+from sparsegic.solvers.descent import NO_KNEES, descend, descend_by_rows
 from sparsegic.solvers.penalties import Lasso
 from sparsegic.solvers.pool import Pool
 
@@ -62,7 +62,11 @@ class Level(NamedTuple):
     def tangent(self, coef: Floats, starts: Ints) -> Floats:
         if self.penalty.convex:
             return self.slopes
-        return self.slopes * self.penalty.relief(self.n * run_norms(coef, starts) / self.slopes)
+        first, last = self.knees().T
+        return self.slopes * np.clip((last - run_norms(coef, starts)) / (last - first), 1e-12, 1)
+
+    def knees(self) -> Floats:
+        return NO_KNEES if (knees := self.penalty.knees) is None else np.outer(self.slopes / self.n, knees)
 
     def excess(self, coef: Floats, score: Floats, starts: Ints) -> Floats:
         """Each slot's relative breach of the optimality conditions. It is negative where a slot is safely out."""
@@ -97,15 +101,23 @@ def _by_gram(pool: Pool, level: Level, coef: Floats, fixed_coef: Floats, toleran
     for _ in range(_MAX_STEPS):
         score = pool.null_score - coef @ pool.gram
         excess = level.excess(coef, score, pool.starts)
-        if (worst := excess.max(initial=0)) <= tolerance:
+        if excess.max(initial=0) <= tolerance:
             break
-        rows, slopes = pool.rows_of(slots := (excess > -_NEAR).nonzero()[0]), level.tangent(coef, pool.starts)[slots]
+        rows = pool.rows_of(slots := (excess > -_NEAR).nonzero()[0])
+        own = level._replace(slopes=level.slopes[slots])
         working, gram, score = coef.take(rows, axis=1), submatrix(pool.gram, rows), score.take(rows, axis=1)
         if level.ridge:
             gram.flat[:: len(gram) + 1] += level.ridge
             score -= level.ridge * working
-        slack = level.slopes[slots] * (tolerance / 8 if level.penalty.convex else max(worst / 20, tolerance / 8))
-        descend(gram, score, working, starts_of(pool.sizes[slots]), slopes, slack)
+        descend(
+            gram,
+            score,
+            working,
+            starts_of(pool.sizes[slots]),
+            own.slopes,
+            own.slopes * tolerance / 8,
+            knees=own.knees(),
+        )
         coef[:, rows] = working
     return Point(coef, fixed_coef)
 
@@ -119,6 +131,8 @@ class _Newton:
         self.level = level._replace(slopes=level.slopes[slots])
         self._unit = level.slopes.min(initial=np.inf)
         self._by_rows = pool.problem.null.exact is None and _suits_rows(pool, 20 * len(self.rows))
+        # Where the expansion is not exact, a line search needs a convex problem, so it gets the penalty's tangent.
+        self._knees = self.level.knees() if self.loss.family.quadratic else NO_KNEES
         self._hessian: tuple[Floats, Floats, Floats] | None = None
 
     def run(self, start: Point, tolerance: float) -> tuple[Point, Local]:
@@ -137,15 +151,15 @@ class _Newton:
                 self._hessian = None
             # Among correlated columns, small moves in a sweep add up to a larger breach, so the slack must shrink.
             care *= 4 if worst > max(3 * aim, tolerance) and aim < tolerance * 100 and care < 1e3 else 1
-            previous, slopes = worst, level.tangent(coef, self.starts)
-            aim = worst * (0.05 if not level.penalty.convex else 1e-5 if quadratic else min(worst / 20, 0.01))
+            previous, slopes = worst, level.slopes if quadratic else level.tangent(coef, self.starts)
+            aim = worst * (1e-5 if quadratic else min(worst / 20, 0.01) if level.penalty.convex else 0.05)
             slack = level.slopes * max(aim, tolerance / 3) / care
             steps = self._steps_by_rows(local, coef, score, fixed_score, slopes, slack) if self._by_rows else None
             step, fixed_step = steps or self._steps_by_gram(local, coef, score, fixed_score, slopes, slack)
             move, value = pool.predictor(self.rows, step, fixed_step), self._objective(local, coef, slopes)
             for _ in range(_MAX_HALVINGS):
                 trial = self.loss.at(eta + move)
-                if self._objective(trial, coef + step, slopes) <= value + 1e-12 * abs(value):
+                if quadratic or self._objective(trial, coef + step, slopes) <= value + 1e-12 * abs(value):
                     break
                 step, fixed_step, move = step / 2, fixed_step / 2, move / 2
             else:
@@ -170,7 +184,8 @@ class _Newton:
             np.concatenate([[slack.min(initial=1)] * count, slack]),
         )
         terms = scores, both, starts, slopes, self.level.ridge, slack
-        self._by_rows = descend_by_rows(self.pool.rough, rows, local.curvature + 1e-300, *terms)
+        knees = np.concatenate([[[0.0, 1.0]] * count, self._knees]) if len(self._knees) else NO_KNEES
+        self._by_rows = descend_by_rows(self.pool.rough, rows, local.diagonal + 1e-300, *terms, knees)
         return (both[:, count:] - coef, both[:, :count]) if self._by_rows else None
 
     def _steps_by_gram(
@@ -181,7 +196,7 @@ class _Newton:
             self._hessian[0].flat[:: len(self._hessian[0]) + 1] += self.level.ridge
         (gram, give, fixed_gram), width, working = self._hessian, len(coef), flat(coef).copy()
         profiled = flat(score - self.level.ridge * coef) - flat(fixed_score) @ give.T
-        descend(gram, profiled, working, width * self.starts, slopes, slack, 600)
+        descend(gram, profiled, working, width * self.starts, slopes, slack, 600, self._knees)
         step = working - flat(coef)
         return unflat(step, width), unflat(solve_gram(fixed_gram, flat(fixed_score)) - step @ give, width)
 

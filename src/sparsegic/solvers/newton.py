@@ -29,24 +29,32 @@ def newton(
     *,
     steps: int = 100,
     base: Floats | float = 0.0,
+    hasty: bool = False,
 ) -> Optimum:
     """Minimize deviance(base + coef @ block) + Σ ridge·coef², until a step promises less than `tolerance`.
 
-    For a family in the units of y, the tolerance is relative to the mean deviance.
+    For a family in the units of y, the tolerance is relative to the mean deviance. A `hasty` run saves a Hessian,
+    and does not check that the minimum is finite.
     """
     coef, scaled = start, isinstance(loss.family, Scaled)
     eta = base + coef @ block
     local = loss.at(eta)
     value = local.deviance + float((coef**2 @ ridge).sum())
     diagonal = (ridge if scaled else ridge + 1e-14).repeat(len(coef))
+    hessian = None
     for _ in range(steps):
         score = local.residual @ block.T - ridge * coef
+        enough = tolerance * (abs(value) / loss.n if scaled else 1) + 1e-13 * abs(value)
+        if hasty and hessian is not None:  # the last Hessian can tell that this is the end
+            step = unflat(solve_gram(hessian, flat(score)), len(coef))
+            if (promised := float(np.vdot(step, score))) <= enough:
+                return Optimum(coef + step, value - promised, True)
         hessian = local.hessian(block)
         hessian.flat[:: len(hessian) + 1] += diagonal
         step = unflat(solve_gram(hessian, flat(score)), len(coef))
         promised = float(np.vdot(step, score))
         move = step @ block
-        if promised <= tolerance * (abs(value) / loss.n if scaled else 1) + 1e-13 * abs(value):
+        if promised <= enough:
             return Optimum(coef + step, value - promised, not loss.family.ridge or bool(np.abs(move).max() < 0.1))
         for _ in range(_MAX_HALVINGS):
             trial = loss.at(eta + move)

@@ -60,6 +60,7 @@ class PenalizedPath:
         self.weights = _adapted(problem, weights, penalty.power) if isinstance(penalty, AdaptiveLasso) else weights
         self._pressure = self._check([problem.null.residual], np.ones(1)).pressure
         self.lambda_max = 0.0 if problem.null.deviance <= problem.floor else float(self._pressure.max(initial=0))
+        self._crowded = _CROWDED
         self._first_columns = int(np.clip(_FIRST_VALUES / problem.columns.n_rows, 48, 160))
 
     def follow(self, lambdas: Floats) -> Iterator[Solution]:
@@ -79,6 +80,8 @@ class PenalizedPath:
             for i, lam in enumerate(batch[:accepted].tolist()):
                 solved = [solved[-1], (lam, points[i])]
                 yield self._solution(lam, points[i], etas[i], duals[i], peaks[:, i])
+            if accepted + 3 < len(points) and (problem.null.exact or problem.null.observed is not None):
+                self._crowded /= 2  # these losses' fits cost far more than a pass, so fewer must be made in vain
             done, warm = done + accepted, points[accepted:] if self.penalty.convex else []
             wanted = np.where((breaches > 1 + self.tolerance) & ~pool.seen, breaches, -np.inf)
             pool.add(largest(wanted, max(len(pool), self._first_columns)))
@@ -97,7 +100,7 @@ class PenalizedPath:
                 start = last
             points.append(solve(pool, Level.of(self.penalty, lam, weights, pool.problem.n), start, self.tolerance))
             earlier_lam, earlier, last_lam, last = last_lam, last, lam, points[-1]
-            crowded = _active(last) > active + _CROWDED * (len(pool.block) - active)
+            crowded = _active(last) > active + self._crowded * (len(pool.block) - active)
             if crowded and not complete and len(points) >= len(warm):
                 break
         return points

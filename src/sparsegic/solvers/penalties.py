@@ -5,7 +5,6 @@ from typing import ClassVar
 
 import numpy as np
 
-from sparsegic._arrays import Floats
 from sparsegic.errors import InputError, unknown
 
 
@@ -21,9 +20,10 @@ class Lasso:
         """The slope at zero, over λ. The rest of λ weighs half the squared norm."""
         return 1.0
 
-    def relief(self, ratios: Floats) -> Floats:
-        """The slope at t = ratio·λ, over the slope at zero."""
-        return np.ones_like(ratios)
+    @property
+    def knees(self) -> tuple[float, float] | None:
+        """For a concave penalty: t/λ where the slope starts to fall, in a straight line, and where it reaches zero."""
+        return None
 
 
 @dataclass(frozen=True)
@@ -70,8 +70,9 @@ class MCP(Lasso):
         if not self._flat_until + 1 < self.gamma < np.inf:
             raise InputError(f"gamma must be above {self._flat_until + 1:g} for {self.name}, not {self.gamma}")
 
-    def relief(self, ratios: Floats) -> Floats:
-        return np.clip((self.gamma - ratios) / (self.gamma - self._flat_until), 1e-12, 1)
+    @property
+    def knees(self) -> tuple[float, float]:
+        return self._flat_until, self.gamma
 
 
 @dataclass(frozen=True)

@@ -92,7 +92,7 @@ def _newton(pool: Pool, rows: Ints, coef: Floats, fixed_coef: Floats, ridge: flo
     block = np.concatenate([problem.fixed, pool.block[rows]])
     ridges = np.zeros(len(block))
     ridges[len(problem.fixed) :] = ridge
-    return newton(problem.loss, block, np.concatenate([fixed_coef, coef], axis=1), ridges, tolerance)
+    return newton(problem.loss, block, np.concatenate([fixed_coef, coef], axis=1), ridges, tolerance, hasty=ridge > 0)
 
 
 def _least_squares(pool: Pool, rows: Ints) -> tuple[Floats, float]:
