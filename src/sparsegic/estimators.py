@@ -47,7 +47,11 @@ class _ColumnSelector(SelectorMixin, BaseEstimator):
             return X, to_host(y)
         # The first pass over X finds non-finite values, so no second one is spent on them here.
         checks |= {"ensure_all_finite": False, "ensure_min_samples": 2, "allow_nd": True, "accept_sparse": "csc"}
-        if (table := plain_table(X)) is not None and table.names and isinstance(X.columns[0], str):
+        if (
+            (table := plain_table(X)) is not None
+            and table.names
+            and (not hasattr(X, "iloc") or isinstance(X.columns[0], str))
+        ):
             # scikit-learn would look at each column's type in turn.
             values, y = validate_data(self, table.values, y, **checks)
             self.feature_names_in_ = np.array(table.names, object)

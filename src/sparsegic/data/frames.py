@@ -53,7 +53,7 @@ def frame_table(frame: Any, verbatim: frozenset[str] = frozenset()) -> Table:
 
 def plain_table(X: Any) -> Table | None:
     """A pandas or polars frame of plain numbers, without the schema, which is slow to build for very many columns."""
-    if not hasattr(X, "columns") or not _all_plain_numbers(X):
+    if not _all_plain_numbers(X):
         return None
     return Table(
         X.to_numpy(), _distinct_names(X.columns.tolist() if hasattr(X, "iloc") else X.columns), fills_gaps=True
@@ -67,7 +67,7 @@ def _distinct_names(columns: list[Any]) -> list[str]:
 
 
 def _all_plain_numbers(native: Any) -> bool:
-    if hasattr(native, "iloc"):
+    if hasattr(native, "iloc") and native.ndim == 2:
         return all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in native.dtypes.unique())
     if not type(native).__module__.startswith("polars") or not hasattr(native, "row") or native.is_empty():
         return False

@@ -54,9 +54,10 @@ class Standardized:
     def products_with(self, vectors: Floats) -> Products:
         """The function from columns to their products with the vectors, a row a vector. One serves a whole pass."""
         centred = self._centred(vectors)
-        multiples = centred @ self._probe[:, None] / (self._probe @ self._probe + 1e-300)
-        if len(vectors) <= 2 and (1e-11 * np.abs(vectors).max(1) >= np.abs(centred - multiples * self._probe).T).all():
-            return lambda columns: multiples * self._probe_products[columns]
+        if len(vectors) <= 2:  # perhaps the empty model's residual and the intercept, which the first pass has covered
+            multiples = centred @ self._probe[:, None] / (self._probe @ self._probe + 1e-300)
+            if (np.abs(centred - multiples * self._probe).max(axis=1) <= 1e-11 * np.abs(vectors).max(axis=1)).all():
+                return lambda columns: multiples * self._probe_products[columns]
         stored = self.design.products_with(centred)
 
         def products(columns: Ints) -> Floats:
@@ -134,7 +135,8 @@ class Standardized:
 
     def _centred(self, vectors: Floats) -> Floats:
         """Vectors that sum to zero and have the same products with the centred columns."""
-        return vectors - vectors.sum(axis=1, keepdims=True) * self._shares
+        centred = vectors.sum(axis=1, keepdims=True) * self._shares
+        return np.subtract(vectors, centred, out=centred)
 
     def _reading(self, columns: Ints) -> tuple[Ints, Floats, Floats]:
         """The columns with their centres and factors, counted as read once."""

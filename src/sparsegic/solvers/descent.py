@@ -7,7 +7,7 @@ penalty is concave: its slope falls in a straight line from the first knee to ze
 
 import numpy as np
 
-from sparsegic._arrays import Array, Floats, Ints, run_norms
+from sparsegic._arrays import Array, Floats, Ints, aligned, run_norms
 from sparsegic._jit import kernel
 from sparsegic._linalg import cholesky, solve_gram, submatrix
 
@@ -58,11 +58,12 @@ def descend_by_rows(
     Only the change d passes through single precision, so repeated calls reach any accuracy.
     """
     scale = weights.max()
-    image, relative = np.zeros((1, block.shape[1]), block.dtype), (weights / scale).astype(block.dtype)
+    image, relative = aligned(2, block.shape[1], block.dtype)[:, None]
+    image[:], relative[:], relative[0, : len(weights)] = 0, 0, weights / scale
     unit = np.abs(score).max() / scale + 1e-300  # keeps the change within single precision's range
     scaled, factor = coef / unit, 1 / (scale * unit)
     terms = score * factor, scaled, starts, penalties * factor, knees / unit, ridge / scale, slack * factor
-    converged = _iterate(block, rows, relative, image, *terms, _ROW_SWEEPS)
+    converged = _iterate(block, rows, relative[0], image, *terms, _ROW_SWEEPS)
     coef[:] = scaled * unit
     return converged
 
@@ -111,7 +112,7 @@ def _iterate(
     sweeps: int,
 ) -> bool:
     """Sweep, with Anderson's extrapolation. `image` is Hd for a Gram matrix, and otherwise the change of the fit."""
-    bounds, origin = _curvature_bounds(matrix, rows, weights, starts), coef.copy()
+    bounds = _curvature_bounds(matrix, rows, weights, starts)
     point, picture = coef.reshape(-1), image.reshape(-1)
     points, moves = np.zeros((_WINDOW, len(point))), np.zeros((_WINDOW, len(point)))
     pictures, products = np.zeros((_WINDOW, len(picture)), image.dtype), np.zeros((_WINDOW, _WINDOW))
@@ -134,12 +135,14 @@ def _iterate(
                 product += moves[newest, j] * moves[k, j]
             products[newest, k] = products[k, newest] = product
         if count > 1:
-            before, size = _objective(weights, image, score, coef, origin, starts, penalties, knees, ridge)
             mix = _least_mixture(products, count)
             _blend(point, points, mix, newest)
             _blend(picture, pictures, mix, newest)
-            after, _ = _objective(weights, image, score, coef, origin, starts, penalties, knees, ridge)
-            if not after <= before + size * (3e-7 if len(weights) else 1e-14):
+            rise = _smooth_change(weights, score.reshape(-1), points[newest], pictures[newest], point, picture)
+            if (
+                not rise + _penalty_change(points[newest].reshape(coef.shape), coef, starts, penalties, knees, ridge)
+                <= 0
+            ):
                 _blend(point, points, mix[:0], newest)
                 _blend(picture, pictures, mix[:0], newest)
                 held = 0 if count > 3 else held
@@ -172,40 +175,43 @@ def _blend(target: Array, history: Array, mix: Floats, newest: int) -> None:
     for j in range(len(target)):
         target[j] = history[newest, j]
     for k in range(len(mix)):
+        share = target.dtype.type(mix[k])
         for j in range(len(target)):
-            target[j] += mix[k] * (history[k, j] - history[newest, j])
+            target[j] += share * (history[k, j] - history[newest, j])
 
 
 @kernel
-def _objective(
-    weights: Array,
-    image: Array,
-    score: Floats,
-    coef: Floats,
-    origin: Floats,
-    starts: Ints,
-    penalties: Floats,
-    knees: Floats,
-    ridge: float,
-) -> tuple[float, float]:
-    """Its value, and its quadratic term, which sets the rounding error."""
-    value, square = 0.0, 0.0
+def _smooth_change(
+    weights: Array, score: Floats, old: Floats, old_image: Array, new: Floats, new_image: Array
+) -> float:
+    """The change of the quadratic, less what single precision cannot resolve."""
+    change = 0.0
+    for j in range(len(new)):
+        change -= score[j] * (new[j] - old[j])
+    for j in range(0 if len(weights) else len(new)):
+        change += (new[j] - old[j]) * (new_image[j] + old_image[j]) / 2
     for i in range(len(weights)):
-        square += np.float64(weights[i]) * image[0, i] * image[0, i]
+        change += weights[i] * (np.float64(new_image[i]) ** 2 - (1 + 6e-7) * np.float64(old_image[i]) ** 2) / 2
+    return change
+
+
+@kernel
+def _penalty_change(old: Floats, new: Floats, starts: Ints, penalties: Floats, knees: Floats, ridge: float) -> float:
+    change = 0.0
     for unit in range(len(penalties)):
-        old, new = 0.0, 0.0
-        for r in range(len(coef)):
+        before, after = 0.0, 0.0
+        for r in range(len(new)):
             for j in range(starts[unit], starts[unit + 1]):
-                change = coef[r, j] - origin[r, j]
-                old, new, value = old + origin[r, j] ** 2, new + coef[r, j] ** 2, value - score[r, j] * change
-                square += 0.0 if len(weights) else change * image[r, j]
-        value += (penalties[unit] > 0) * ridge * (new - old) / 2
-        for norm, sign in ((np.sqrt(new), 1), (np.sqrt(old), -1)):
+                before, after = before + old[r, j] ** 2, after + new[r, j] ** 2
+        if before != after and penalties[unit] > 0:
+            change += ridge * (after - before) / 2
+            before, after = np.sqrt(before), np.sqrt(after)
             if len(knees):
-                norm = min(norm, knees[unit, 1])
-                norm -= max(norm - knees[unit, 0], 0.0) ** 2 / (2 * (knees[unit, 1] - knees[unit, 0]))
-            value += sign * penalties[unit] * norm
-    return value + square / 2, square
+                first, last = knees[unit, 0], knees[unit, 1]
+                before, after = min(before, last), min(after, last)
+                after -= (max(after - first, 0.0) ** 2 - max(before - first, 0.0) ** 2) / (2 * (last - first))
+            change += penalties[unit] * (after - before)
+    return change
 
 
 @kernel

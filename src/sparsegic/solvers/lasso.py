@@ -16,7 +16,7 @@ from sparsegic.solvers.pool import Pool
 
 _MAX_STEPS = 3000
 _MAX_HALVINGS = 50
-_NEAR = 0.02  # a slot joins the working set when its score is within this share of its penalty
+_NEAR = 0.01  # a slot joins the working set when its score is within this share of its penalty
 _SMALL_GRAM = 450  # columns, up to which least squares always keeps one
 _FEW_ROWS = 1500  # up to here, a sweep over the rows costs less than keeping a Gram matrix
 

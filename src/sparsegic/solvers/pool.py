@@ -26,7 +26,8 @@ class Pool:
         self.units = np.zeros(0, np.int64)
         self.sizes = np.zeros(0, np.int64)
         self.starts = starts_of(self.sizes)
-        self._exact, self._rough = (GrowingRows(problem.columns.n_rows, kind) for kind in (np.float64, np.float32))
+        self._exact = GrowingRows(n := problem.columns.n_rows, np.float64)
+        self._rough = GrowingRows(n + -n % 64, np.float32)  # whole vectors, so that no loop has a remainder
         self.block = self._exact.rows
         self._loadings = np.zeros((0, len(problem.fixed)))
         self._axes, self._axis_starts = np.zeros(0), starts_of(self.sizes)
@@ -163,7 +164,9 @@ class Pool:
         """Every row's products with the vectors, to about five digits."""
         scale = np.abs(vectors).max() + 1e-300
         return np.multiply(
-            (vectors / scale).astype(np.float32) @ self.rough[len(self.problem.fixed) :].T, scale, dtype=float
+            (vectors / scale).astype(np.float32) @ self.rough[len(self.problem.fixed) :, : vectors.shape[1]].T,
+            scale,
+            dtype=float,
         )
 
     def to_user_scale(self, slots: Ints, coef: Floats, fixed_coef: Floats) -> tuple[Ints, Floats, Floats]:
