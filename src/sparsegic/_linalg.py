@@ -45,7 +45,7 @@ def submatrix(gram: Floats, rows: Ints) -> Floats:
 
 def orthonormalizer(gram: Floats) -> Floats:
     """T such that the rows of `T @ block` are an orthonormal basis of the block with this Gram matrix."""
-    scale = np.sqrt(gram.diagonal())
+    scale = np.sqrt(np.maximum(gram.diagonal(), 0))
     scale = np.where(scale > 0, scale, 1.0)
     values, vectors = np.linalg.eigh(gram / scale / scale[:, None])
     kept = values > COLLINEAR

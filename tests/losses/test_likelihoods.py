@@ -229,3 +229,11 @@ def test_public_tables(public_data, run, file, flags, family, size):
 def test_bad_responses(rng, y, options, message):
     with pytest.raises(sg.InputError, match=message):
         sg.select(rng.standard_normal((20, 5)), y, **options)
+
+
+@pytest.mark.parametrize("name", ["huber", "quantile"])
+def test_a_response_that_is_mostly_one_value(name, rng):
+    X = rng.standard_normal((200, 300))
+    fit = sg.select(X, np.maximum(3 * X[:, 0] + rng.normal(0, 0.3, 200), 0.5), family=name)
+    assert fit.support.tolist() == [0]
+    assert list(fit.parameters.values())[name == "quantile"] > 0.05

@@ -59,8 +59,21 @@ def test_files_of_format_version_one_still_open():
     assert [
         (fit.structure, fit.rank) for fit in map(sg.load, (SAVED / "v1-trace.json", SAVED / "v1-entries.json"))
     ] == [("low-rank", 1), ("sparse", 1)]
-    for path in SAVED.iterdir():
+    for path in SAVED.glob("v1-*"):
         assert sg.load(path).rescore().summary()
+
+
+def test_files_of_format_version_two_still_open():
+    markers, classes, cox, graph = (
+        sg.load(SAVED / f"v2-{name}.json") for name in ("markers", "classes", "cox", "graph")
+    )
+    assert list(markers.markers[0].values()) == ["rs3", "1", 300, "A", "G"]
+    assert (markers.family, markers.parameters["level"], markers.passes > 1) == ("quantile", 0.75, True)
+    assert classes.predict(4 * np.array([[1, 0, 0], [-1, 0, 0]])).tolist() == ["high", "low"]
+    assert (cox.rule.folds, [unit.name for unit in cox.units]) == (3, ["A"])
+    assert cox.rescore().support.tolist() == [0, 1]
+    assert graph.to_dict()["selected"] == [["x0", "x1"]]
+    assert graph.precision[1, 0] == pytest.approx(-1, abs=0.3)
 
 
 @pytest.mark.parametrize(

@@ -125,3 +125,15 @@ def test_each_path_can_supply_the_candidates(penalty, family):
     data = sg.simulate(250, 400, 3, family=family, signal=1 if family == "poisson" else 2.5, group_sizes=(2,))
     fit = sg.select(data.X, data.y, family=family, groups=data.groups, penalty=penalty)
     assert (fit.search, fit.support.tolist()) == ("path", data.support.tolist())
+
+
+def test_a_path_with_nothing_left_to_enter(rng):
+    x, y = rng.standard_normal((2, 30))
+    path = sg.path(np.column_stack([x, x]), y, keep=[0])
+    assert (path.coefs[:, [1]].nnz, path.gaps.max() < 1e-12) == (0, True)
+
+
+@pytest.mark.parametrize("name", ["binomial", "cox"])
+def test_concave_paths_stay_finite_past_a_perfect_fit(name):
+    data = sg.simulate(30, 300, 2, family=name)
+    assert np.isfinite(sg.path(data.X, data.y, family=name, penalty="mcp", min_ratio=0.01).coefs.data).all()

@@ -30,8 +30,11 @@ class _Location(Scaled):
 
     def _resolvable(self, spread: float, y: Floats, residual: Floats, weights: Floats) -> float:
         """Where most residuals are equal, a spread from their ranks is zero, and their mean size must serve."""
-        least = 0.01 * float(weights @ np.minimum(np.abs(residual), np.quantile(np.abs(residual), 0.9)) / weights.sum())
-        return max(spread, least or 0.01 * float(np.abs(residual).mean()), 1e-6 * float(np.ptp(y)) / len(y), 1e-100)
+        sizes = np.abs(residual)
+        typical = float(np.average(np.minimum(sizes, np.quantile(sizes, 0.9)), weights=weights))
+        if not spread > 0.01 * typical > 0:
+            spread = 0.2 * (typical or float(sizes.mean()))
+        return max(spread, 1e-6 * float(np.ptp(y)) / len(y), 1e-100)
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,9 @@ from sparsegic.solvers.penalties import Lasso
 from sparsegic.solvers.pool import Pool
 
 _MAX_STEPS = 3000
-_MAX_HALVINGS = 50
+_MAX_HALVINGS = 25
+_PATIENCE = 30  # steps without headway, after which rounding error is what is left
+_SATURATED = 1e-3
 _NEAR = 0.01  # a slot joins the working set when its score is within this share of its penalty
 _SMALL_GRAM = 450  # columns, up to which least squares always keeps one
 _FEW_ROWS = 1500  # up to here, a sweep over the rows costs less than keeping a Gram matrix
@@ -138,12 +140,16 @@ class _Newton:
     def run(self, start: Point, tolerance: float) -> tuple[Point, Local]:
         pool, level, quadratic = self.pool, self.level, self.loss.family.quadratic
         coef, fixed_coef, previous = start.coef.take(self.rows, axis=1), start.fixed_coef, np.inf
-        aim, care = np.inf, 1.0
+        aim, care, record, stalled = np.inf, 1.0, np.inf, 0
+        # Without a penalty on them, the coefficients of a model that fits every row would grow without end.
+        saturated = -np.inf if quadratic or level.penalty.convex else _SATURATED * pool.problem.null.deviance
+        patience = _PATIENCE * (1 if level.penalty.convex else 10)
         local = self.loss.at(eta := pool.predictor(self.rows, coef, fixed_coef))
         for _ in range(_MAX_STEPS):
             score, fixed_score = pool.products(self.rows, local.residual), local.residual @ self.fixed.T
             worst = max(level.excess(coef, score, self.starts).max(initial=0), np.abs(fixed_score).max() / self._unit)
-            if worst <= tolerance or (quadratic and len(self.rows) == 0):
+            record, stalled = (worst, 0) if worst < 0.7 * record else (record, stalled + 1)
+            if worst <= tolerance or stalled > patience or local.deviance < saturated:
                 break
             if (
                 worst > previous / 4 and not quadratic
@@ -157,6 +163,8 @@ class _Newton:
             steps = self._steps_by_rows(local, coef, score, fixed_score, slopes, slack) if self._by_rows else None
             step, fixed_step = steps or self._steps_by_gram(local, coef, score, fixed_score, slopes, slack)
             move, value = pool.predictor(self.rows, step, fixed_step), self._objective(local, coef, slopes)
+            if (promised := float(np.vdot(move, local.residual))) > 8 * value > 0 and local.observed is not None:
+                step, fixed_step, move = (part * (value / promised) for part in (step, fixed_step, move))
             for _ in range(_MAX_HALVINGS):
                 trial = self.loss.at(eta + move)
                 if quadratic or self._objective(trial, coef + step, slopes) <= value + 1e-12 * abs(value):
@@ -196,7 +204,7 @@ class _Newton:
             self._hessian[0].flat[:: len(self._hessian[0]) + 1] += self.level.ridge
         (gram, give, fixed_gram), width, working = self._hessian, len(coef), flat(coef).copy()
         profiled = flat(score - self.level.ridge * coef) - flat(fixed_score) @ give.T
-        descend(gram, profiled, working, width * self.starts, slopes, slack, 600, self._knees)
+        descend(gram, profiled, working, width * self.starts, slopes, slack, 250, self._knees)
         step = working - flat(coef)
         return unflat(step, width), unflat(solve_gram(fixed_gram, flat(fixed_score)) - step @ give, width)
 

@@ -56,6 +56,10 @@ def newton(
         move = step @ block
         if promised <= enough:
             return Optimum(coef + step, value - promised, not loss.family.ridge or bool(np.abs(move).max() < 0.1))
+        if (
+            scaled and promised > 2 * value > 0
+        ):  # no deviance is negative, so the curvature has all but vanished along the step
+            step, move = step * (value / promised), move * (value / promised)
         for _ in range(_MAX_HALVINGS):
             trial = loss.at(eta + move)
             trial_value = trial.deviance + float(((coef + step) ** 2 @ ridge).sum())

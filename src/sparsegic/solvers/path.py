@@ -59,7 +59,12 @@ class PenalizedPath:
         self.pool, self.penalty, self.tolerance, problem = pool, penalty, tolerance, pool.problem
         self.weights = _adapted(problem, weights, penalty.power) if isinstance(penalty, AdaptiveLasso) else weights
         self._pressure = self._check([problem.null.residual], np.ones(1)).pressure
-        self.lambda_max = 0.0 if problem.null.deviance <= problem.floor else float(self._pressure.max(initial=0))
+        top, spread = (
+            float(self._pressure.max(initial=0)),
+            (problem.columns.deviation * problem.columns.factor).max(initial=0),
+        )
+        rounding = 1e-9 * spread * np.sqrt(problem.null_scatter.trace() / problem.n)
+        self.lambda_max = top if problem.null.deviance > problem.floor and top > rounding else 0.0
         self._crowded = _CROWDED
         self._first_columns = int(np.clip(_FIRST_VALUES / problem.columns.n_rows, 48, 160))
 
