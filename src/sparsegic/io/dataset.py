@@ -157,7 +157,7 @@ class Dataset:
 
     def _known(self) -> list[str]:
         return [
-            *(name for sheet in (self.table, self.samples) if sheet for name in sheet.names),
+            *(name for sheet in (self.table, self.samples) if sheet for name in sheet.names if not self.cohort or name != KEY),
             *(self.archive.arrays if self.archive else ()),
         ]
 

@@ -153,7 +153,7 @@ def graph(result: "Graph") -> Any:
         lines(places[ends], colors=np.where(sizes > 0, _BLUE, _ORANGE), linewidths=0.3 + 3 * abs(sizes))
     )
     axes.scatter(*places.T, min(25, 1500 / max(len(nodes), 1)), _GREY, zorder=2, linewidths=0)
-    for k in np.argsort(-np.bincount(ends.ravel()), kind="stable")[: 7 * _LABELLED if len(nodes) < 60 else _LABELLED]:
+    for k in np.argsort(-np.bincount(ends.ravel()), kind="stable")[: None if len(nodes) < 60 else _LABELLED]:
         axes.annotate(_label(result.names[nodes[k]]), places[k], (3, 3), textcoords="offset points", fontsize=7)
     axes.set_title("Partial correlations: blue positive, orange negative", fontsize=9)
     axes.set_axis_off()

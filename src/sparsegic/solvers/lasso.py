@@ -17,7 +17,6 @@ from sparsegic.solvers.pool import Pool
 _MAX_STEPS = 3000
 _MAX_HALVINGS = 25
 _PATIENCE = 30  # steps without headway, after which rounding error is what is left
-_SATURATED = 1e-3
 _NEAR = 0.01  # a slot joins the working set when its score is within this share of its penalty
 _SMALL_GRAM = 450  # columns, up to which least squares always keeps one
 _FEW_ROWS = 1500  # up to here, a sweep over the rows costs less than keeping a Gram matrix
@@ -141,15 +140,13 @@ class _Newton:
         pool, level, quadratic = self.pool, self.level, self.loss.family.quadratic
         coef, fixed_coef, previous = start.coef.take(self.rows, axis=1), start.fixed_coef, np.inf
         aim, care, record, stalled = np.inf, 1.0, np.inf, 0
-        # Without a penalty on them, the coefficients of a model that fits every row would grow without end.
-        saturated = -np.inf if quadratic or level.penalty.convex else _SATURATED * pool.problem.null.deviance
         patience = _PATIENCE * (1 if level.penalty.convex else 10)
         local = self.loss.at(eta := pool.predictor(self.rows, coef, fixed_coef))
         for _ in range(_MAX_STEPS):
             score, fixed_score = pool.products(self.rows, local.residual), local.residual @ self.fixed.T
             worst = max(level.excess(coef, score, self.starts).max(initial=0), np.abs(fixed_score).max() / self._unit)
             record, stalled = (worst, 0) if worst < 0.7 * record else (record, stalled + 1)
-            if worst <= tolerance or stalled > patience or local.deviance < saturated:
+            if worst <= tolerance or stalled > patience:
                 break
             if (
                 worst > previous / 4 and not quadratic
