@@ -55,7 +55,8 @@ def skglm_select(case):
     else:
         loss = {"cox": datafits.Cox(use_efron=True), "gamma": datafits.Gamma()}.get(case.family, datafits.Poisson())
     intercept = case.family != "cox"
-    solver = (solvers.AndersonCD if robust else solvers.ProxNewton)(fit_intercept=intercept, tol=1e-4)
+    kind = solvers.AndersonCD if robust else partial(solvers.ProxNewton, max_iter=8, max_pn_iter=25)  # or it can stall
+    solver = kind(fit_intercept=intercept, tol=1e-4)
     loss.initialize(X, y)
     coef, eta, best = np.zeros(p + intercept), np.zeros(n), (np.inf, np.zeros(0, int))
     solve = partial(solver.solve, X, y, loss)

@@ -4,6 +4,8 @@ import argparse
 import multiprocessing
 import os
 import signal
+import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -208,8 +210,27 @@ def scaling(folder):
         print_row(name, f"{p:,}", small, large, large / small)
 
 
+def interrupt(folder):
+    stem, y, _ = plink_set(folder, 10_000, 500_000, 5)
+    sg.read_plink(stem).samples.select("IID", y=y).write_csv(table := folder / "phenotypes.csv")
+    command = [sys.executable, "-m", "sparsegic", "select", f"{stem}.bed", "--samples", table, "--target", "y"]
+    print_header("Ctrl-C after seconds", "seconds to stop", "exit status")
+    for wait in (1.5, 4, 14, 27):
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+            time.sleep(wait)
+            process.send_signal(signal.SIGINT)
+            print_row(wait, best_time(process.wait, 1), process.returncode)
+
+
 def main():
-    parts = {"plink": plink, "sparse": sparse_matrix, "disk": disk, "dask": dask, "scaling": scaling}
+    parts = {
+        "plink": plink,
+        "sparse": sparse_matrix,
+        "disk": disk,
+        "dask": dask,
+        "scaling": scaling,
+        "interrupt": interrupt,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     parser.add_argument("--folder", type=Path)

@@ -115,6 +115,8 @@ def test_work_that_cannot_fit_is_refused_with_an_estimate(rng, work, message):
 
 
 def test_bad_limits_and_chunks(tmp_path):
+    with pytest.raises(sg.InputError, match="blocks must be NumPy arrays"):
+        sg.select(da.ones((9, 9)).map_blocks(csr_array), np.arange(9))
     array = zarr.create_array(tmp_path / "X.zarr", shape=(1000, 1000), chunks=(1000, 500), dtype="f8")
     with pytest.raises(sg.InputError, match="one chunk of this array takes 4 MB"):
         sg.on_disk(array, memory_limit="1 MiB")

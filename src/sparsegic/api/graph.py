@@ -8,8 +8,8 @@ import numpy as np
 from sparsegic._progress import reporting
 from sparsegic._threads import own_threads
 from sparsegic.criteria import Calibrated
-from sparsegic.data.features import read_table
 from sparsegic.data.prepare import prepare
+from sparsegic.data.tables import read_table
 from sparsegic.errors import InputError
 from sparsegic.models.graphs import select_edges
 from sparsegic.results.graph import Graph

@@ -14,7 +14,8 @@ from sparsegic.data.storage import is_sparse
 from sparsegic.errors import InputError, require
 from sparsegic.io.arrays import Archive
 from sparsegic.io.cohort import case_control
-from sparsegic.io.dataset import Dataset, Files
+from sparsegic.io.dataset import Dataset
+from sparsegic.io.files import Files
 from sparsegic.io.side_tables import Annotations, read_groups, read_kinship
 from sparsegic.losses import Cox, Quantile, as_family
 

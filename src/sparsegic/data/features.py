@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparsegic._arrays import Array, Bools, Floats, Ints
-from sparsegic._memory import require_room
 from sparsegic.data.encoding import Encoding, Table, encode
 from sparsegic.data.entries import Entries
-from sparsegic.data.frames import as_frame, frame_table, plain_table
+from sparsegic.data.frames import as_frame, frame_table
 from sparsegic.data.genotypes import Genotypes, Markers
 from sparsegic.data.sparse_encoding import encode_sparse, transformed
-from sparsegic.data.storage import is_anndata, is_sparse, is_stored, require_table, stored_values
+from sparsegic.data.storage import is_sparse
+from sparsegic.data.tables import read_table
 from sparsegic.data.transforms import TRANSFORMS
 from sparsegic.data.vectors import as_labels, as_numbers, as_vector
 from sparsegic.design import Dense, Design, Sparse
@@ -161,51 +161,6 @@ class Encoded(NamedTuple):
     notes: list[str]
 
 
-def read_table(X: Any) -> Table:
-    """X with its names, without a copy where its storage allows."""
-    if isinstance(X, Table):
-        table = X
-    elif is_anndata(X):
-        table = _annotated(X)
-    elif (plain := plain_table(X)) is not None:
-        table = plain
-    elif (frame := as_frame(X)) is not None:
-        table = frame_table(frame)
-    elif is_sparse(X):
-        require_table(X.shape, X.dtype)
-        table = Table(X, None)
-    elif is_stored(X):
-        table = Table(stored_values(X), None)
-    else:
-        values = np.asarray(X.astype(np.float64).filled(np.nan) if np.ma.is_masked(X) else to_host(X))
-        if values.ndim not in (2, 3):
-            raise InputError(f"X must have rows and columns, not the shape {values.shape}")
-        table = Table(values if values.dtype.kind in "biuf" else as_numbers(values, "X"), None)
-    if 0 in table.shape:
-        raise InputError(f"X is empty: its shape is {table.shape}")
-    return table
-
-
-def read_dense(X: Any, name: str) -> Table:
-    """For arguments that must be small."""
-    table = read_table(X)
-    if is_sparse(table.values):
-        raise InputError(f"{name} cannot be sparse; pass its toarray()")
-    if isinstance(table.values, Design):
-        require_room(math.prod(table.shape), f"reading all of {name}", "pass fewer columns")
-        return Table(table.values.read(np.arange(table.shape[1])).T, table.names)
-    return table
-
-
-def _annotated(data: Any) -> Table:
-    if data.X is None:
-        raise InputError("this AnnData has no matrix X; pass one of its layers")
-    if not data.var_names.is_unique:
-        raise InputError(f"X has more than one column named {data.var_names[data.var_names.duplicated()][0]!r}")
-    values = read_table(data.X.to_memory() if hasattr(data.X, "to_memory") else data.X).values
-    return Table(values, list(map(str, data.var_names)), fills_gaps=True)
-
-
 def read_features(
     X: Any,
     used: Bools | None = None,
@@ -222,7 +177,10 @@ def read_features(
     table = read_table(X)
     values, features = table.values, Features(table.shape[1:], table.names)
     if (len(table.shape) == 3 or isinstance(values, Design)) and (transform is not None or min_expression is not None):
-        raise InputError("transform and min_expression apply only to tables in memory, dense or sparse")
+        raise InputError(
+            "transform and min_expression apply only to tables in memory, dense or sparse; an array on "
+            "disk is read into memory if the memory limit is four times its size"
+        )
     if isinstance(table, Genotypes):
         features = replace(features, encoding=Encoding(features.count, means=table.means), markers=table.markers)
         return Encoded(values, features, table.notes)

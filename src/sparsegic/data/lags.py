@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sparsegic.data.features import read_dense
 from sparsegic.data.frames import as_frame
+from sparsegic.data.tables import read_dense
 from sparsegic.errors import InputError
 
 

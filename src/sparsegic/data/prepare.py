@@ -11,10 +11,11 @@ from sparsegic._arrays import Array, Bools, Floats
 from sparsegic._memory import require_room
 from sparsegic.data.encoding import Table
 from sparsegic.data.entries import Entries
-from sparsegic.data.features import Encoded, as_table, count_rows, read_dense, read_features, read_table
+from sparsegic.data.features import Encoded, as_table, count_rows, read_features
 from sparsegic.data.grouping import read_groups
 from sparsegic.data.response import missing_responses, read_response
 from sparsegic.data.schema import Schema
+from sparsegic.data.tables import read_dense, read_table
 from sparsegic.data.vectors import row_vector, row_weights
 from sparsegic.dependence import Correlation
 from sparsegic.design import Dense, Design, RowSubset, Sparse, Standardized

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sparsegic.design.tiled import Panel, Pending, Tiled
-from sparsegic.errors import require
+from sparsegic.errors import InputError, require
 
 _CLIENT_VALUES = 1 << 25  # of products, in one step of a pass
 _FAN_IN = 8
@@ -15,6 +15,8 @@ _FAN_IN = 8
 
 class Distributed(Tiled):
     def __init__(self, array: Any) -> None:
+        if not isinstance(array._meta, np.ndarray):
+            raise InputError(f"a Dask array's blocks must be NumPy arrays, not {type(array._meta).__name__}")
         self._dask, self._blocks = require("dask", "dask"), array.to_delayed()
         row_cuts, column_cuts = ([0, *accumulate(sizes)] for sizes in array.chunks)
         super().__init__(row_cuts, column_cuts, array.dtype, _CLIENT_VALUES)

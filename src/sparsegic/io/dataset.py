@@ -2,11 +2,10 @@
 
 import math
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from fnmatch import filter as matching
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,41 +15,21 @@ from sparsegic._arrays import Bools, Ints
 from sparsegic._memory import require_room
 from sparsegic.data.encoding import Table
 from sparsegic.data.entries import Entries
-from sparsegic.data.features import count_rows, read_table
+from sparsegic.data.features import count_rows
 from sparsegic.data.frames import as_frame, frame_table
-from sparsegic.data.storage import MEMORY_LIMIT, is_sparse, is_stored, stored_values
+from sparsegic.data.storage import is_sparse, is_stored, stored_values
+from sparsegic.data.tables import read_table
 from sparsegic.design import Design, RowSubset
 from sparsegic.errors import InputError, unknown
 from sparsegic.io.arrays import ENDINGS, Archive
 from sparsegic.io.cohort import ID_COLUMNS, KEY, Cohort, without_missing_code
+from sparsegic.io.files import Files, require_options_apply
 from sparsegic.io.formats import format_of, read_anndata, read_sheet
 from sparsegic.io.plink import MAF, MAX_MISSING, genotypes, listed_samples
 from sparsegic.io.samples import distinct_ids, match_ids, satisfies, transposed
 from sparsegic.io.sheet import Sheet
 
 _TOTAL = re.compile(r"(?i)\s*(grand )?(totals?|sum|mean|average):?\s*")
-
-
-@dataclass(frozen=True)
-class Files:
-    data: Path
-    samples: Path | None = None
-    transpose: bool = False
-    id: str | None = None
-    sample_id: str | None = None
-    by_position: bool = False
-    drop: Sequence[str] = ()
-    where: Sequence[str] = ()
-    decimal: str | None = None
-    sheet: str | None = None
-    format: str | None = None
-    array: str | None = None
-    memory_limit: str = MEMORY_LIMIT
-    scheduler: str | None = None
-    maf: float | None = None
-    max_missing: float | None = None
-    region: Sequence[str] = ()
-    sample_list: Path | None = None
 
 
 @dataclass
@@ -65,7 +44,7 @@ class Dataset:
     def __post_init__(self) -> None:
         files = self.files
         self.kind, self.samples = format_of(files.data, files.format), None
-        _require_options_apply(files, self.kind)
+        require_options_apply(files, self.kind)
         self.archive = Archive(files.data, self.kind) if self.kind in ENDINGS.values() else None
         self.cohort = Cohort(files.data) if self.kind == "plink" else None
         self.table: Sheet | None = None
@@ -157,7 +136,13 @@ class Dataset:
 
     def _known(self) -> list[str]:
         return [
-            *(name for sheet in (self.table, self.samples) if sheet for name in sheet.names if not self.cohort or name != KEY),
+            *(
+                name
+                for sheet in (self.table, self.samples)
+                if sheet
+                for name in sheet.names
+                if not self.cohort or name != KEY
+            ),
             *(self.archive.arrays if self.archive else ()),
         ]
 
@@ -243,18 +228,6 @@ class Dataset:
         rows, sample_rows, notes = match_ids(distinct_ids(table, self.id_column), table.source, samples, key)
         self.notes += notes
         return rows, sample_rows
-
-
-def _require_options_apply(files: Files, kind: str) -> None:
-    arrays = kind in ENDINGS.values()
-    if arrays and (files.drop or files.id):
-        raise InputError("an array has no column names, so --drop and --id do not apply")
-    if not arrays and (files.array or files.scheduler or files.memory_limit != MEMORY_LIMIT):
-        raise InputError("--array, --memory-limit and --scheduler apply only to .npy, Zarr and HDF5 files")
-    if kind != "plink" and (files.region or files.sample_list or (files.maf, files.max_missing) != (None, None)):
-        raise InputError("--maf, --max-missing, --region and --sample-list apply only to PLINK files")
-    if kind == "plink" and files.transpose:
-        raise InputError("--transpose does not apply to PLINK files, whose layout is fixed")
 
 
 def _refuse_totals(table: Sheet) -> None:

@@ -39,15 +39,14 @@ def select_dependent(prepared: Prepared, settings: Settings, structure: str | No
         if not _correctable(prepared, settings, structure):
             raise InputError("for this family, dependent rows are corrected only for tables, by the default criterion")
         return _described(_alternate(prepared, settings, structure, form, prepared.problem.null.pearson), form, False)
-    plain = select_structure(prepared, settings, structure)
     if not _testable(prepared) or not _correctable(prepared, settings, structure):
-        return plain
+        return select_structure(prepared, settings, structure)
+    kinship = _suspected_kinship(prepared)  # first, so that too many rows are refused at once
+    plain = select_structure(prepared, settings, structure)
     null, residuals = prepared.problem.null.pearson, plain.residuals
     residuals = _residuals(prepared, plain) if residuals is None else residuals
-    if (
-        plain.deviance <= prepared.problem.floor
-        or (form := _suspected_form(prepared, plain.model.support, null, residuals)) is None
-    ):
+    form = kinship or _suspected_order(prepared, plain.model.support, null, residuals)
+    if form is None or plain.deviance <= prepared.problem.floor:
         return plain
     # Chance units absorb the dependence, so the estimate starts from the empty model wherever that shows it.
     hidden = isinstance(form, Serial) and serial_statistic(null) < FIRES
@@ -58,8 +57,11 @@ def select_dependent(prepared: Prepared, settings: Settings, structure: str | No
 def whiten_for_screening(prepared: Prepared, dependence: Any, linear: bool) -> tuple[Prepared, list[str]]:
     """Whiten by the correlation of the residuals that a selection leaves. Only some screeners act on whitened rows."""
     if _is(dependence, "auto"):
-        null = prepared.problem.null.pearson
-        form = _suspected_form(prepared, prepared.problem.kept, null) if linear and _testable(prepared) else None
+        if not linear or not _testable(prepared):
+            return prepared, []
+        form = _suspected_kinship(prepared) or _suspected_order(
+            prepared, prepared.problem.kept, prepared.problem.null.pearson
+        )
     else:
         form = named_form(prepared, dependence)
     if form is None:
@@ -119,10 +121,12 @@ def _kinship_of(prepared: Prepared) -> Form:
     return estimate_kinship(prepared.problem.columns, prepared.problem.groups.distinct)
 
 
-def _suspected_form(prepared: Prepared, selected: Ints, *residuals: Floats) -> Form | None:
-    # Relatives are often listed together, so relatedness is tested first.
-    if looks_related(prepared.problem):
-        return _kinship_of(prepared)
+def _suspected_kinship(prepared: Prepared) -> Form | None:
+    """Relatives are often listed together, so this test comes before that of the order."""
+    return _kinship_of(prepared) if looks_related(prepared.problem) else None
+
+
+def _suspected_order(prepared: Prepared, selected: Ints, *residuals: Floats) -> Form | None:
     return Serial() if looks_serial(prepared.problem, selected, *residuals) else None
 
 

@@ -43,7 +43,7 @@ class Selection:
     dependence: str = "none"
     """The dependence between rows that was corrected for: "none", "time", "clusters" or "kinship"."""
     passes: float | None = None
-    """How many times the size of X was read. Passes of the low-rank structures are not counted."""
+    """How many times the size of X was read. Low-rank fits and the folds of criterion='cv' are not counted."""
     averager: Callable[[], Candidate] | None = None
     residuals: Floats | None = None
     """Handed from a search to the tests for dependence, where that saves reading X. Users' results do not keep them."""
