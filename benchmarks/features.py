@@ -47,7 +47,7 @@ def tasks(n, p, folder):
     yield "select, PLINK", partial(sg.select, sg.read_plink(folder / f"{n}"), calls[7] + rng.standard_normal(n))
     np.save(folder / f"{n}.npy", X)
     yield "select, on disk", partial(sg.select, sg.on_disk(folder / f"{n}.npy", memory_limit=2 * X.nbytes), y)
-    yield f"graph of the first {SIZES[0][0] // 2} or 300 columns", partial(sg.select_graph, X[:, : n // 2])
+    yield "graph of the first n/2 columns", partial(sg.select_graph, X[:, : n // 2])
     for method in SCREENERS:
         yield f"screen, {method}, 20 columns", partial(sg.screen, X, y, method, 20)
     for evidence in (sg.associations, sg.stability, sg.split_inference, sg.cross_validate, sg.diagnostics.diagnose):

@@ -134,8 +134,7 @@ class Pricing:
 
     def ladder(self, size: int, count: int, exact: int) -> Floats:
         """The prices of the first `count` units, if all have this size. Those past `exact` are interpolated."""
-        steps = [*range(min(exact, count - 1)), *range(count - 1, exact - 1, -max(count // 8, 1))[::-1]] or [0]
-        steps += [count - 1] * (steps[-1] < count - 1)
+        steps = sorted({*range(min(exact, count)), *((count - 1) * k // 8 for k in range(9))})
         return np.interp(np.arange(count), steps, [self.price(size, k, k * size) for k in steps])
 
     def penalty(self, units: Sequence[int], sizes: Sequence[int]) -> float:

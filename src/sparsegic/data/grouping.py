@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sparsegic._arrays import Bools
+from sparsegic._arrays import Bools, Ints
 from sparsegic.data.features import Features
 from sparsegic.errors import InputError
 from sparsegic.structures import Groups
@@ -23,20 +23,19 @@ def read_groups(features: Features, groups: Any, candidate: Bools) -> tuple[Grou
     """The candidate units, and what the user should know of them. Columns in no group stand alone."""
     if not lists_members(groups):
         return Groups.from_labels(features.group_labels(groups), candidate), []
-    members, absent, known = {}, set[str](), features.positions
+    members, absent, known = list[tuple[str, Ints]](), set[str](), features.positions
     for label, listed in groups.items() if isinstance(groups, Mapping) else enumerate(groups):
         if not isinstance(listed, Iterable) or isinstance(listed, str):
             raise InputError(f"group {label!r} must list its columns, as the first group does")
-        items = list(listed)
+        items = listed.tolist() if isinstance(listed, np.ndarray) else list(listed)
         absent.update(item for item in items if isinstance(item, str) and item not in known)
-        members[str(label)] = features.locate([item for item in items if item not in absent])
-    alone = candidate.copy()
-    alone[np.concatenate(list(members.values()))] = False
-    if not any(map(len, members.values())):
+        members.append((str(label), features.locate([item for item in items if item not in absent])))
+    if len(grouped := np.concatenate([columns for _, columns in members])) == 0:
         raise InputError(f"no group names a column of X, such as {next(iter(known))!r}")
-    for name, column in zip(features.names_of(np.flatnonzero(alone)), np.flatnonzero(alone), strict=True):
-        if name in groups if isinstance(groups, Mapping) else False:
-            raise InputError(f"{name!r} names both a group and a column outside it; rename the group")
-        members[name] = np.append(members.get(name, np.zeros(0, np.int64)), column)
+    alone = np.setdiff1d(np.arange(features.width), grouped)
+    if features.encoding.indicators:  # a text column's indicators stay together
+        members += [(name, features.locate(name)) for name in features.names_of(alone)]
+    else:
+        members += zip(features.names_of(alone), alone[:, None], strict=True)
     notes = [f"Members of groups that X lacks: {len(absent):,}, such as {min(absent)!r}."] if absent else []
     return Groups.from_members(members, candidate), notes

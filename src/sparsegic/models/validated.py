@@ -12,7 +12,7 @@ from sparsegic.criteria import CV, Calibrated
 from sparsegic.data.folds import deal_folds, settled_dependence
 from sparsegic.data.prepare import Prepared
 from sparsegic.errors import InputError
-from sparsegic.losses import bind
+from sparsegic.losses import Cox, Loss, bind
 from sparsegic.models.dependent import linear_predictor, select_dependent
 from sparsegic.models.settings import Settings
 from sparsegic.results.records import Candidate
@@ -48,8 +48,7 @@ def select_validated(
         for candidate in whole.candidates:
             alike = max((c for c in fit.candidates if _size(c) <= _size(candidate)), key=_size, default=fit.model)
             eta = linear_predictor(prepared, alike)
-            eta -= prepared.problem.loss.average(eta) if loss.family.name == "cox" else 0
-            errors.append(loss.at(eta).deviance - scale * trained.at(eta[:, own]).deviance)
+            errors.append(_deviance(loss, eta) - scale * _deviance(trained, eta[:, own]))
         return np.array(errors)
 
     errors = np.sum(parallel_map(held_out, range(rule.folds)), axis=0) / loss.n
@@ -62,6 +61,11 @@ def select_validated(
     return replace(
         whole, model=best, candidates=candidates, near_misses=[], pricing=pricing, structures={}, averager=None
     )
+
+
+def _deviance(loss: Loss, eta: Floats) -> float:
+    """Cox's loss holds the mean predictor at zero, which no held-out row should be charged for."""
+    return loss.at(eta - loss.average(eta) if isinstance(loss.family, Cox) else eta).deviance
 
 
 def _same(structure: str | Norm, fit: Selection) -> str | Norm:

@@ -1,6 +1,6 @@
 """Units that are sets of columns. Single variables are groups of one."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -32,9 +32,9 @@ class Groups:
         return cls(columns[np.argsort(first[code], kind="stable")], starts_of(sizes), distinct[order])
 
     @classmethod
-    def from_members(cls, members: Mapping[str, Ints], candidate: Bools) -> "Groups":
-        """From each group's ascending columns. A column may be in several."""
-        left = [(label, own) for label, columns in members.items() if len(own := columns[candidate[columns]])]
+    def from_members(cls, members: Iterable[tuple[str, Ints]], candidate: Bools) -> "Groups":
+        """From each group's label and ascending columns. A column may be in several."""
+        left = [(label, own) for label, columns in members if len(own := columns[candidate[columns]])]
         left.sort(key=lambda group: group[1][0])
         columns = np.concatenate([np.zeros(0, np.int64), *(own for _, own in left)])
         starts = starts_of(np.array([len(own) for _, own in left], np.int64))
