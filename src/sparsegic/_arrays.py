@@ -73,7 +73,8 @@ class GrowingRows:
             self._space = new
         else:
             if needed > len(self._space):
-                self._space = aligned(needed + min(2 * needed, _SPARE_VALUES // length), length, self.rows.dtype)
+                spare = min(2 * needed, _SPARE_VALUES // length) if 100 * length < _SPARE_VALUES else 0
+                self._space = aligned(needed + spare, length, self.rows.dtype)
                 self._space[:known] = self.rows
             self._space[known:needed, : new.shape[1]], self._space[known:needed, new.shape[1] :] = new, 0
         self.rows = self._space[:needed]

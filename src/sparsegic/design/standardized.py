@@ -135,7 +135,10 @@ class Standardized:
 
     def _centred(self, vectors: Floats) -> Floats:
         """Vectors that sum to zero and have the same products with the centred columns."""
-        centred = vectors.sum(axis=1, keepdims=True) * self._shares
+        sums = vectors.sum(axis=1, keepdims=True)
+        if (sums[:, 0] ** 2 <= 1e-29 * np.einsum("ij,ij->i", vectors, vectors)).all():  # which is rounding error
+            return vectors
+        centred = sums * self._shares
         return np.subtract(vectors, centred, out=centred)
 
     def _reading(self, columns: Ints) -> tuple[Ints, Floats, Floats]:

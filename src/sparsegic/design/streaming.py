@@ -23,6 +23,8 @@ _AHEAD = 2  # tiles, to prefetch
 
 def padded(vectors: Floats) -> Floats:
     """With rows of zeros up to a whole number of tiles."""
+    if len(vectors) % _VECTORS == 0:
+        return np.ascontiguousarray(vectors)
     whole = np.zeros((-(-len(vectors) // _VECTORS) * _VECTORS, vectors.shape[1]))
     whole[: len(vectors)] = vectors
     return whole

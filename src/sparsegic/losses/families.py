@@ -136,6 +136,9 @@ class Gaussian(_Canonical):
         residual = y - eta
         return 0.5 * residual**2, residual, np.ones_like(residual)
 
+    def fenchel_gap(self, y: Floats, eta: Floats, dual: Floats) -> Floats:
+        return 0.5 * (y - eta - dual) ** 2
+
 
 class Binomial(_Canonical):
     """Logistic regression."""

@@ -155,8 +155,8 @@ class _Newton:
             # Among correlated columns, small moves in a sweep add up to a larger breach, so the slack must shrink.
             care *= 4 if worst > max(3 * aim, tolerance) and aim < tolerance * 100 and care < 1e3 else 1
             previous, slopes = worst, level.slopes if quadratic else level.tangent(coef, self.starts)
-            aim = worst * (1e-5 if quadratic else min(worst / 20, 0.01) if level.penalty.convex else 0.05)
-            slack = level.slopes * max(aim, tolerance / 3) / care
+            aim = worst * (1e-5 if quadratic else min(worst / 2, 0.03) if level.penalty.convex else 0.05)
+            slack = level.slopes * max(aim, tolerance / 1.5) / care
             steps = self._steps_by_rows(local, coef, score, fixed_score, slopes, slack) if self._by_rows else None
             step, fixed_step = steps or self._steps_by_gram(local, coef, score, fixed_score, slopes, slack)
             move, value = pool.predictor(self.rows, step, fixed_step), self._objective(local, coef, slopes)

@@ -16,7 +16,7 @@ from sparsegic.solvers.problem import Problem
 _BATCH, _BATCH_VALUES = 32, 2_000_000  # the most values of λ in a pass, and of their residuals
 _FIRST_VALUES = 3_000_000  # tall data start with a smaller pool
 _HEADROOM = 4  # the pool's size over the model's
-_CROWDED = 0.28  # a batch ends once this share of the pool's spare columns has entered
+_CROWDED = 0.22  # a batch ends once this share of the pool's spare columns has entered
 
 
 @dataclass(frozen=True)
@@ -162,7 +162,7 @@ class PenalizedPath:
                 float(
                     penalty
                     + problem.loss.fenchel_gap(eta, dual)
-                    - np.vdot(dual, eta - point.fixed_coef @ problem.fixed)
+                    - np.vdot(dual, eta - np.dot(point.fixed_coef, problem.fixed))
                 )
                 / problem.n,
                 0.0,
