@@ -23,10 +23,10 @@ from benchmarks.peers import Adelie, best_time, print_header, print_row
 EFFECTS = 20
 
 
-def measured(load, y, options):
+def measured(load, y, options, warm=False):
     """In a fresh process: seconds, the fit, and the peak MB in all and without mapped files, before and during."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(_measure, load, y, options).result()
+        return process.submit(_measure, load, y, options, warm).result()
 
 
 def _resident():
@@ -34,7 +34,7 @@ def _resident():
     return np.array([int(fields[name].split()[0]) for name in ("VmRSS", "RssAnon")]) * 1024 / 1e6
 
 
-def _measure(load, y, options):
+def _measure(load, y, options, warm):
     data = sg.simulate(60, 500, 2)
     sg.select(data.X, data.y)
     X, done = load(), threading.Event()
@@ -45,7 +45,7 @@ def _measure(load, y, options):
             samples.append(_resident())
 
     threading.Thread(target=watch, daemon=True).start()
-    fits = []
+    fits = [sg.select(X, y, **options).to_dict()] if warm else []
     seconds = best_time(lambda: fits.append(sg.select(X, y, **options).to_dict()), 3, 8)
     done.set()
     return seconds, fits[0], samples[0], np.max(samples, axis=0)
@@ -132,7 +132,7 @@ def disk(folder):
     print_header("5,000 × 200,000 on disk (8 GB), limit 1 GB", "seconds", "passes", "errors", "the process's peak MB")
     for kind, transpose in (("npy", False), ("npy", True), ("zarr", False), ("h5", False), ("h5", True)):
         file, y, truth = array_file(folder, kind, transpose, 5000, 200_000)
-        seconds, fit, _, peak = measured(partial(sg.on_disk, file, transpose=transpose), y, {})
+        seconds, fit, _, peak = measured(partial(sg.on_disk, file, transpose=transpose), y, {}, warm=True)
         print_row(kind + ", transposed" * transpose, seconds, fit["passes"], errors(fit, truth), round(peak[0]))
         if file.is_file():
             file.unlink()
@@ -177,6 +177,11 @@ def dask(_):
             client.wait_for_workers(2)
 
 
+def warm_time(task):
+    task()  # brings the file into the system's cache
+    return best_time(task, 3)
+
+
 def scaling(folder):
     import array_api_strict
 
@@ -206,7 +211,7 @@ def scaling(folder):
     print_header("storage", "columns", "seconds", "with ten times the columns", "ratio")
     for name, (make, p) in kinds.items():
         with cluster() if name == "Dask" else tempfile.TemporaryFile():
-            small, large = (best_time(partial(sg.select, *make(count)), 3) for count in (p, 10 * p))
+            small, large = (warm_time(partial(sg.select, *make(count))) for count in (p, 10 * p))
         print_row(name, f"{p:,}", small, large, large / small)
 
 

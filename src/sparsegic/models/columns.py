@@ -89,7 +89,7 @@ def select_columns(
     problem: Problem, schema: Schema, settings: Settings, structure: str, original: Problem | None = None
 ) -> Selection:
     board, stepwise = search_columns(problem, settings)
-    findings = [_WEAK_EFFECTS] if stepwise and signal_remains(board, stepwise.scores) else []
+    findings = [_WEAK_EFFECTS] if stepwise and signal_remains(board, stepwise.totals) else []
     model, candidates, near_misses = Assembler(board, schema.features, original).assemble()
     schema = schema.with_family(board.pool.problem.loss.family)
     fit = Selection(model, candidates, near_misses, schema, board.pricing, structure, settings.search, findings)

@@ -10,7 +10,6 @@ from scipy.special import chdtrc
 from sparsegic._arrays import Floats, largest
 from sparsegic.criteria import Calibrated, Dimensions, Pricing
 from sparsegic.search.geometry import geometry
-from sparsegic.search.scan import Scores
 from sparsegic.search.scoreboard import TIE, Scoreboard, moved
 from sparsegic.search.surrogate import Surrogate
 from sparsegic.solvers import Fit
@@ -65,17 +64,17 @@ def find_rivals(board: Scoreboard) -> Rivals:
     return Rivals(without, substitutes, [miss for miss in near_misses if miss[1].deviance < fit.deviance * (1 - 1e-9)])
 
 
-def signal_remains(board: Scoreboard, scores: Scores | None) -> bool:
+def signal_remains(board: Scoreboard, totals: tuple[float, int] | None) -> bool:
     """Whether the unselected columns together are clearly associated with the residuals. At most one pass.
 
     The statistic is the sum of squared scores. Its null moments come from residuals with random signs. The test is
-    skipped where the gains in the last scan's `scores` add up to no more than noise would give.
+    skipped where the gains in the last scan's `totals` add up to no more than noise would give.
     """
     pool, fit, problem = board.pool, board.best, board.pool.problem
     if fit.deviance <= problem.floor or problem.n < 20 or len(problem.groups.columns) <= len(fit.rows):
         return False
-    if scores is not None:
-        total, expected = scores.alone.sum() * (1 - len(fit.rows) / problem.n), scores.ranks.sum()
+    if totals is not None:
+        total, expected = totals[0] * (1 - len(fit.rows) / problem.n), totals[1]
         if total < expected + 4 * math.sqrt(2 * expected):
             return False
     local = fit.local(pool)

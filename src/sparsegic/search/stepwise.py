@@ -8,7 +8,7 @@ from sparsegic._arrays import Floats, Ints, largest
 from sparsegic._linalg import orthonormalizer
 from sparsegic.search.calibration import Calibration
 from sparsegic.search.evidence import neutral_pricing
-from sparsegic.search.scan import Scanner, Scores
+from sparsegic.search.scan import Scanner
 from sparsegic.search.scoreboard import TIE, Scoreboard, moved
 from sparsegic.search.surrogate import Neighbours, Surrogate
 from sparsegic.solvers.refit import Model
@@ -32,7 +32,8 @@ class StepwiseSearch:
         self.board, self.pool, self.calibration, self.report = board, board.pool, calibration, report
         problem = board.pool.problem
         self.scanner = Scanner(board.pool)
-        self.scores: Scores | None = None
+        self.totals: tuple[float, int] | None = None
+        """The sums of all units' gains and of their ranks, in the last scan."""
         self._exact = problem.loss.family.quadratic and not problem.joint and not problem.groups.overlap
         p = len(problem.groups.columns)
         typical = p / len(problem.groups)
@@ -166,10 +167,15 @@ class StepwiseSearch:
 
     def _refill(self) -> bool:
         """One pass over X. Return whether it left out units that would pay their price."""
+        units, overflow = self._promising()  # the scores are freed before the pool grows
+        self.pool.add(units)
+        return overflow
+
+    def _promising(self) -> tuple[Ints, bool]:
         pool, fit, pricing = self.pool, self.board.best, self.board.pricing
         pricing = pricing if pricing.max_units else neutral_pricing(pricing)
-        self.scores = None  # or two sets would be held at once
-        self.scores = scores = self.scanner.scan(fit, pricing, *self._probes())
+        scores = self.scanner.scan(fit, pricing, *self._probes())
+        self.totals = float(scores.alone.sum()), int(scores.ranks.sum())
         prices = np.array([np.inf, *(pricing.price(size, 0, 0) for size in range(1, scores.ranks.max() + 1))])
         prices = np.where(pool.seen, np.inf, prices[scores.ranks])
         # Square roots of χ² variables have one spread, whatever the units' sizes.
@@ -182,8 +188,7 @@ class StepwiseSearch:
             chosen.append(largest(scores.exchanged - prices, share + len(fit.model)))
             chosen.append(largest(np.sqrt(scores.later) - np.sqrt(prices), share))
             chosen.append(np.flatnonzero((scores.ranks == 0) & ~pool.seen)[: 4 * self.refill_size])  # equivalents
-        pool.add(np.concatenate(chosen))
-        return paying > count
+        return np.concatenate(chosen), paying > count
 
 
 def _closing(previous: Floats, gaps: Floats) -> bool:
