@@ -137,3 +137,17 @@ def test_a_path_with_nothing_left_to_enter(rng):
 def test_concave_paths_stay_finite_past_a_perfect_fit(name):
     data = sg.simulate(30, 300, 2, family=name)
     assert np.isfinite(sg.path(data.X, data.y, family=name, penalty="mcp", min_ratio=0.01).coefs.data).all()
+
+
+@pytest.mark.parametrize("width", [1, 4])
+@pytest.mark.parametrize("scale", [1e-30, 1e30])
+@pytest.mark.parametrize(("design", "correlation"), [("chain", 0.5), ("chain", 0.995), ("equicorrelated", 0.95)])
+def test_long_paths_on_wide_data_meet_the_tolerance(design, correlation, scale, width):
+    """Their pools are large enough for sweeps in single precision."""
+    data, labels = sg.simulate(200, 3000, 8, design=design, correlation=correlation), np.arange(3000) // width
+    X, y = (data.X - data.X.mean(axis=0)) / data.X.std(axis=0), scale * (data.y + 100)
+    path = sg.path(X, y, groups=labels, n_lambdas=25, min_ratio=0.005)
+    for lam, coef, intercept in zip(path.lambdas * np.sqrt(width), path.coefs.toarray(), path.intercepts, strict=True):
+        score, norm = X.T @ (y - X @ coef - intercept) / (200 * lam), np.sqrt(np.bincount(labels, coef**2))
+        excess = np.sqrt(np.bincount(labels, (score - coef / np.maximum(norm, 1e-300)[labels]) ** 2))
+        assert (excess <= 2e-6 + (norm == 0)).all()

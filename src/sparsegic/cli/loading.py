@@ -77,9 +77,10 @@ def load(files: FileOptions, model: ModelOptions, rows: RowOptions | None = None
         taken = {*targets, *vectors.values(), rows.clusters, model.strata, *beside} - set(own)
         features = list(dict.fromkeys([*(name for name in dataset.candidates if name not in taken), *own]))
         X = dataset.features(features, categorical, own)
-    arguments |= ({"keep": own} if own else {}) | (
-        {"covariates": covariate_frame(dataset, beside, categorical)} if beside else {}
-    )
+    if own:
+        arguments["keep"] = own
+    if beside:
+        arguments["covariates"] = covariate_frame(dataset, beside, categorical)
     if model.groups is not None:
         arguments["groups"] = read_groups(model.groups, features, dataset.table.names if dataset.table else [])
     arguments |= {"family": _family(model)}

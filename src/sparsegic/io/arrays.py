@@ -44,6 +44,8 @@ class Archive:
         path.stat()
         try:
             self.arrays = dict({"numpy": _numpy, "zarr": _zarr, "hdf5": _hdf5}[kind](path))
+        except InputError:
+            raise
         except (ValueError, EOFError, OSError, zipfile.BadZipFile) as error:
             raise InputError(f"{path.name} cannot be read as {kind} arrays of numbers: {error}") from None
 

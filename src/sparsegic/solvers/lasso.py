@@ -110,15 +110,8 @@ def _by_gram(pool: Pool, level: Level, coef: Floats, fixed_coef: Floats, toleran
         if level.ridge:
             gram.flat[:: len(gram) + 1] += level.ridge
             score -= level.ridge * working
-        descend(
-            gram,
-            score,
-            working,
-            starts_of(pool.sizes[slots]),
-            own.slopes,
-            own.slopes * tolerance / 8,
-            knees=own.knees(),
-        )
+        starts, slack = starts_of(pool.sizes[slots]), own.slopes * tolerance / 8
+        descend(gram, score, working, starts, own.slopes, slack, knees=own.knees())
         coef[:, rows] = working
     return Point(coef, fixed_coef)
 
@@ -148,9 +141,7 @@ class _Newton:
             record, stalled = (worst, 0) if worst < 0.7 * record else (record, stalled + 1)
             if worst <= tolerance or stalled > patience:
                 break
-            if (
-                worst > previous / 4 and not quadratic
-            ):  # the Hessian is costly, so it is kept while the error falls fast
+            if worst > previous / 4 and not quadratic:  # a costly Hessian is kept while the error falls fast
                 self._hessian = None
             # Among correlated columns, small moves in a sweep add up to a larger breach, so the slack must shrink.
             care *= 4 if worst > max(3 * aim, tolerance) and aim < tolerance * 100 and care < 1e3 else 1
@@ -184,10 +175,8 @@ class _Newton:
         count = len(self.fixed)
         rows, starts = (np.concatenate([np.arange(count), own + count]) for own in (self.rows, self.starts))
         both, scores = np.concatenate([0 * fixed_score, coef], axis=1), np.concatenate([fixed_score, score], axis=1)
-        slopes, slack = (
-            np.concatenate([np.zeros(count), slopes]),
-            np.concatenate([[slack.min(initial=1)] * count, slack]),
-        )
+        slopes = np.concatenate([np.zeros(count), slopes])
+        slack = np.concatenate([[slack.min(initial=1)] * count, slack])
         terms = scores, both, starts, slopes, self.level.ridge, slack
         knees = np.concatenate([[[0.0, 1.0]] * count, self._knees]) if len(self._knees) else NO_KNEES
         self._by_rows = descend_by_rows(self.pool.rough, rows, local.diagonal + 1e-300, *terms, knees)
