@@ -19,7 +19,7 @@ class OnDisk(Tiled):
     """`array` needs a shape, a dtype and slicing. With `transposed`, its rows are the columns of X."""
 
     def __init__(self, array: Any, transposed: bool, limit: int) -> None:
-        self.array, self.transposed, self.limit = array, transposed, limit
+        self.array, self.transposed = array, transposed
         itemsize = array.dtype.itemsize
         chunks = getattr(array, "chunks", None)
         last_is_contiguous = not isinstance(array, np.ndarray) or abs(array.strides[1]) <= abs(array.strides[0])
@@ -43,9 +43,8 @@ class OnDisk(Tiled):
         rows, columns, grain = self.bands[band], panel.columns + self.column_cuts[panel.number], self._grain[1]
         touched = np.unique(columns // grain)
         first, last = int(columns[0]), int(columns[-1]) + 1
-        if isinstance(
-            self.array, np.ndarray
-        ):  # a map reads only the pages that are used, and whole rows suit the kernels
+        if isinstance(self.array, np.ndarray):
+            # A map reads only the pages that are used, and whole rows suit the kernels.
             tile, own = self._load(rows, slice(None)), columns
         elif 2 * len(touched) > touched[-1] - touched[0]:
             tile, own, touched = (

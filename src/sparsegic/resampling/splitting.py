@@ -96,9 +96,8 @@ def _estimate(prepared: Prepared, columns: Ints, form: Form | None) -> tuple[Flo
     local = loss.at((coef @ block)[None])
     rooted, residual = block * local.root, local.pearson[0]
     correlation = None if form is None else form.fit(residual[None])
-    if (
-        form is not None and loss.family.quadratic
-    ):  # generalized least squares, twice, since each fit improves the other
+    if form is not None and loss.family.quadratic:
+        # Generalized least squares, twice, since each fit improves the other.
         target = residual + coef @ rooted
         for _ in range(2):
             white = form.fit((target - coef @ rooted)[None]).whiten(np.vstack([rooted, target]))

@@ -53,7 +53,7 @@ class StepwiseSearch:
         gaps, overflow = np.zeros(0), False
         for number in range(1, max_rounds + 1):
             last = pool.seen.all() or number == max_rounds
-            previous, gaps = gaps, self.improve(from_scratch=True)
+            previous, gaps = gaps, self.improve()
             if board.best.model == scanned or last or len(board.best.model) >= _GLM_REACH:
                 gaps = self._settle(gaps)
             self.report(f"round {number}: {len(board.best.model)} selected from a pool of {len(pool)}")

@@ -56,9 +56,8 @@ def newton(
         move = step @ block
         if promised <= enough:
             return Optimum(coef + step, value - promised, not loss.family.ridge or bool(np.abs(move).max() < 0.1))
-        if (
-            scaled and promised > 2 * value > 0
-        ):  # no deviance is negative, so the curvature has all but vanished along the step
+        if scaled and promised > 2 * value > 0:
+            # No deviance is negative, so the curvature has all but vanished along the step.
             step, move = step * (value / promised), move * (value / promised)
         for _ in range(_MAX_HALVINGS):
             trial = loss.at(eta + move)

@@ -155,9 +155,11 @@ class Pool:
     @property
     def rough(self) -> Array:
         """The fixed rows and then the block, in single precision, which halves what a sweep must read."""
+        if len(self._rough.rows) < len(self.problem.fixed):
+            self._rough.append(self.problem.fixed)
         known = len(self._rough.rows) - len(self.problem.fixed)
-        for new in [self.problem.fixed, self.block] if known < 0 else [self.block[known:]] * (known < len(self.block)):
-            self._rough.append(new)
+        if known < len(self.block):
+            self._rough.append(self.block[known:])
         return self._rough.rows
 
     def rough_products(self, vectors: Floats) -> Floats:
