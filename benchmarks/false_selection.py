@@ -1,4 +1,4 @@
-"""How often anything is selected when nothing is relevant, and how often the search misses the exhaustive minimum."""
+"""How often noise is selected, an effect is missed, or the search misses the exhaustive minimum."""
 
 import argparse
 from functools import partial
@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 
 import sparsegic as sg
+from benchmarks.noise_cases import NOTHING_TRUE, SOMETHING_TRUE, failure_rate
 from benchmarks.peers import print_header, print_row
-from benchmarks.problems import NULL_CASES, small_random_problem
+from benchmarks.problems import small_random_problem
 
 PERMUTED = {
     "riboflavin": ("riboflavin", "y", {}),
@@ -22,7 +23,7 @@ PERMUTED = {
 
 
 def permuted(X, y, options, rng):
-    return X, rng.permutation(y), options
+    return X, rng.permutation(y), options, []
 
 
 def finds_minimum(seed):
@@ -36,17 +37,20 @@ def main():
     parser.add_argument("--data", type=Path, help="a folder with the public tables, whose responses are permuted")
     parser.add_argument("--runs", type=int, default=500)
     args = parser.parse_args()
-    cases = dict(NULL_CASES)
+    cases = dict(NOTHING_TRUE)
     for name, (file, target, options) in PERMUTED.items() if args.data else ():
         table = pl.read_csv(args.data / f"{file}.csv.gz", infer_schema_length=None)
         cases[f"{name}, permuted"] = partial(permuted, table.drop(target).to_numpy(), table[target].to_numpy(), options)
     print_header("nothing is relevant", "runs that select anything")
     rates = []
     for name, make in cases.items():
-        problems = (make(np.random.default_rng(seed)) for seed in range(args.runs))
-        rates.append(np.mean([len(sg.select(X, y, **options).support) > 0 for X, y, options in problems]))
+        rates.append(failure_rate(make, args.runs))
         print_row(name, f"{rates[-1]:.1%}")
     print_row("**pooled**", f"**{np.mean(rates):.1%}**")
+    print()
+    print_header("an effect is there", "runs that miss it")
+    for name, make in SOMETHING_TRUE.items():
+        print_row(name, f"{failure_rate(make, args.runs):.1%}")
     hits = sum(map(finds_minimum, range(args.runs)))
     print(f"\nThe default search found the exhaustive minimum in {hits} of {args.runs} small problems.")
 

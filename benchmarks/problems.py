@@ -129,36 +129,3 @@ def small_random_problem(seed, most_columns=14):
         seed=seed,
     )
     return data.X, data.y, {"family": family, "groups": rng.integers(p, size=p) if rng.random() < 0.3 else None}
-
-
-def _rare_columns(rng):
-    return rng.random((500, 5000)) < 0.005, rng.lognormal(size=500), {}
-
-
-def _volatile_rows(rng):
-    scale = np.where(np.arange(200) < 6, 5.0, 1.0)
-    return rng.standard_normal((200, 2000)) * scale[:, None], rng.standard_normal(200) * scale, {}
-
-
-def _noisy_subgroup(rng):
-    noisy = np.arange(200) < 20
-    markers = noisy[:, None] & (rng.random((200, 200)) < 0.4)
-    return np.column_stack([rng.standard_normal((200, 1800)), markers]), rng.normal(0, 1 + 3 * noisy), {}
-
-
-def _logistic_groups(rng):
-    return rng.standard_normal((150, 1500)), rng.random(150) < 0.5, {"groups": np.arange(1500) // 15}
-
-
-def _overdispersed_counts(rng):
-    return rng.standard_normal((200, 2000)), rng.negative_binomial(2, 0.15, 200), {"family": "poisson"}
-
-
-NULL_CASES = {
-    "rare columns, log-normal response": _rare_columns,
-    "volatile rows": _volatile_rows,
-    "noisy subgroup": _noisy_subgroup,
-    "logistic groups of 15": _logistic_groups,
-    "overdispersed counts": _overdispersed_counts,
-}
-"""Problems in which nothing is relevant, as functions from a generator to X, y and options."""

@@ -37,17 +37,17 @@ if TYPE_CHECKING:
     from sparsegic.losses import NegativeBinomial as NegativeBinomial
     from sparsegic.losses import Quantile as Quantile
     from sparsegic.results.graph import Graph as Graph
+    from sparsegic.results.loading import load as load
     from sparsegic.results.path import Path as Path
     from sparsegic.results.screening import Screening as Screening
     from sparsegic.results.selection import Selection as Selection
-    from sparsegic.results.storage import load as load
     from sparsegic.simulation import simulate as simulate
     from sparsegic.solvers.penalties import MCP as MCP
     from sparsegic.solvers.penalties import SCAD as SCAD
     from sparsegic.solvers.penalties import AdaptiveLasso as AdaptiveLasso
     from sparsegic.solvers.penalties import ElasticNet as ElasticNet
-    from sparsegic.structures.norms import Component as Component
-    from sparsegic.structures.norms import Norm as Norm
+    from sparsegic.terms.norms import Component as Component
+    from sparsegic.terms.norms import Norm as Norm
 
 _HOMES = {
     "api.graph": ["select_graph"],
@@ -61,12 +61,12 @@ _HOMES = {
     "data.lags": ["lags"],
     "dependence": ["Kinship"],
     "api.evidence": ["associations", "cross_validate", "split_inference", "stability"],
-    "results.storage": ["load"],
+    "results.loading": ["load"],
     "io.arrays": ["on_disk"],
     "io.plink": ["read_plink"],
     "losses": ["Family", "Huber", "NegativeBinomial", "Quantile"],
     "solvers.penalties": ["AdaptiveLasso", "ElasticNet", "MCP", "SCAD"],
-    "structures.norms": ["Component", "Norm"],
+    "terms.norms": ["Component", "Norm"],
     "errors": ["InputError"],
     "estimators": ["GICClassifier", "GICRegressor", "Screener"],
     "results.path": ["Path"],

@@ -10,6 +10,10 @@ class InputError(ValueError):
     """The data or the options cannot be used. The message names the cause."""
 
 
+class UnknownOption(InputError, TypeError):
+    """A keyword that the function does not take. Python's own error for that is a TypeError."""
+
+
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     """The error for a name that is not among `known`, with the choices or the nearest of them."""
     choices = list(known)
@@ -19,6 +23,16 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     nearest = get_close_matches(str(name).lower(), by_lower_case, n=1)
     hint = f"; did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""
     return InputError(f"unknown {kind} {name!r}{hint}")
+
+
+def instance_of(value: Any, kind: type, option: str) -> Any:
+    """A subclass of `kind` with its default settings, such as `Huber()` for `Huber`. Anything else is left as it is."""
+    if not (isinstance(value, type) and issubclass(value, kind)):
+        return value
+    try:
+        return value()
+    except TypeError as error:
+        raise InputError(f"{option} needs an object such as {value.__name__}(...), not the class: {error}") from None
 
 
 def require(module: str, extra: str) -> Any:

@@ -20,10 +20,10 @@ from sparsegic.data.storage import is_anndata, is_sparse, is_stored
 from sparsegic.data.vectors import row_weights
 from sparsegic.design.device import to_host
 from sparsegic.errors import InputError
-from sparsegic.losses import Cox, Likelihood, as_family
+from sparsegic.losses import Likelihood, as_family
 from sparsegic.resampling.scores import concordance
 from sparsegic.solvers.penalties import Lasso
-from sparsegic.structures.norms import Norm
+from sparsegic.terms.norms import Norm
 
 
 def _is_own_kind(X: Any) -> bool:
@@ -144,7 +144,7 @@ class GICRegressor(RegressorMixin, _GICModel):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R², or for the Cox model the concordance."""
-        if not isinstance(as_family(self.family), Cox):
+        if not as_family(self.family).is_censored:
             return super().score(X, y, sample_weight)
         time, event = as_columns(y).astype(float).T
         weights = row_weights(sample_weight, "sample_weight", len(time))

@@ -7,7 +7,6 @@ import pytest
 from scipy import stats
 
 import sparsegic as sg
-from sparsegic.criteria.multipliers import tail_multiplier
 from tests.problems import clear_problem, glm
 
 
@@ -17,10 +16,10 @@ def test_default_criterion_follows_the_formula(family, sizes):
     fit = sg.select(data.X, data.y, family=family, groups=data.groups, keep=[399])
     n, fixed, d = fit.n, 2, 0
     assert fit.error_rate == pytest.approx(500**-0.5)
-    total = n * math.log(fit.deviance / n) if family == "gaussian" else fit.deviance / fit.dispersion
+    total = (fit.deviance if family == "binomial" else n * math.log(fit.deviance / n)) / fit.rule.dispersion
     for k, (m, multiplier) in enumerate(sorted((unit.size, unit.multiplier) for unit in fit.units)):
         tail, nu = fit.error_rate / (fit.n_candidates - k), n - d - m - fixed
-        price = n * math.log(1 + m * stats.f.isf(tail, m, nu) / nu) if family == "gaussian" else stats.chi2.isf(tail, m)
+        price = n * math.log(1 + m * stats.f.isf(tail, m, nu) / nu) if family != "binomial" else stats.chi2.isf(tail, m)
         if family == "binomial" and m > 1:
             mean = glm(family, data.X[:, 399], data.y).mu
             price /= 1 - (m + 3 * (d + 1) + 2) / (8 * np.sum(mean * (1 - mean))) - ((m + d + 1) / n) ** 2
@@ -82,15 +81,3 @@ def test_theory_constants_select_with_enough_rows_and_say_so_without():
     assert fit.support.tolist() == data.support.tolist()
     assert fit.criterion == pytest.approx(fit.deviance / 40_000 + 2 * a_n)
     assert "cap is zero" in sg.select(data.X[:100], data.y[:100], criterion="theory").summary()
-
-
-def test_tail_multiplier_tracks_the_permutation_tail(rng):
-    n, shares = 400, np.full(400, 1 / 400)
-    x, r = (v - v.mean() for v in ((np.arange(n) < 12) * 1.0, rng.exponential(size=n)))
-    x, r, price = x / x.std(), r / r.std(), stats.chi2.isf(2e-4, 1)
-    scores = np.array([r[rng.permutation(n)[:12]].sum() for _ in range(100_000)]) * (x[0] - x[-1])
-    observed = np.quantile(scores, 1 - 1e-4) ** 2 / (n * price)
-    assert observed > 1.3
-    assert tail_multiplier(x, r, shares, n, price) == pytest.approx(observed, rel=0.25)
-    normal = stats.norm.ppf((np.arange(n) + 0.5) / n)
-    assert tail_multiplier(normal / normal.std(), r, shares, n, price) < 1.03

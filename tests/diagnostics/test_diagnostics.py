@@ -50,7 +50,7 @@ def test_certificates_exact_and_bounded(method, n, p, rng, monkeypatch):
     A = {"sis": Z.T / n, "holp": np.linalg.pinv(Z, 1e-10), "ridge-holp": np.linalg.solve(Z.T @ Z + 5 * np.eye(p), Z.T)}[
         method
     ]
-    exact = sg.diagnostics.certify(np.c_[np.ones(n), X], 2, 1.2, method, ridge=5)
+    exact = sg.diagnostics.certify(np.c_[np.ones(n), X], 2, 1.2, method, ridge=5 if method == "ridge-holp" else None)
     assert exact.lower == exact.upper == pytest.approx(direct_margin(A @ Z, 2, 1.2))
     assert exact.worst.true == sg.diagnostics.rdd(A @ Z, 2, 1.2).true + 1 or method == "sis" or n > p
     if exact.lower > 0:
@@ -60,7 +60,7 @@ def test_certificates_exact_and_bounded(method, n, p, rng, monkeypatch):
     monkeypatch.setattr(certificate, "_SAMPLED_ROWS", 8)
     for products in (1e12, 0):
         monkeypatch.setattr(certificate, "_STREAMED_PRODUCTS", products)
-        bounded = sg.diagnostics.certify(X, 2, 1.2, method, ridge=5)
+        bounded = sg.diagnostics.certify(X, 2, 1.2, method, ridge=5 if method == "ridge-holp" else None)
         assert bounded.lower - 1e-9 <= exact.lower <= bounded.upper + 1e-9
         assert "Bounds, not the exact value" in bounded.summary()
 

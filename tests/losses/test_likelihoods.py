@@ -201,9 +201,9 @@ def test_the_command_line_saves_predicts_and_reports(name, run, tmp_path, monkey
         ("sorlie", ["--target", "time", "--event", "status"], "cox", 1),
         (
             "oaks_counts",
-            ["--target", "E_alphitoides", "--family", "negbin", "--transform", "log"],
+            ["--target", "E_alphitoides", "--family", "negbin", "--transform", "log", "--max-size", "1"],
             "negative-binomial",
-            0,
+            1,
         ),
     ],
 )

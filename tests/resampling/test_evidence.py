@@ -77,7 +77,7 @@ def test_averaging_matches_enumeration(rng):
         share = np.exp(-(60 * np.log(oracle.deviance / 60) + mask.sum() * np.log(60)) / 4)
         total, weight = total + share * oracle.mu, weight + share
     np.testing.assert_allclose(fit.predict(data.X, averaged=True), total / weight, atol=0.03)
-    assert pickle.loads(pickle.dumps(fit)).averager is None
+    assert pickle.loads(pickle.dumps(fit)).averaging.coef.tolist() == fit.averaged_model.coef.tolist()
 
 
 def test_an_empty_result_says_what_could_have_been_found(rng):

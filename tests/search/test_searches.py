@@ -80,3 +80,10 @@ def test_a_pair_that_only_helps_together_is_found(rng):
 def test_many_variables_are_found(family, n, s, signal):
     data = sg.simulate(n, 3000, s, family=family, signal=signal)
     assert sum(data.errors(sg.select(data.X, data.y, family=family).support)) <= 1
+
+
+@pytest.mark.parametrize(("n", "p", "s"), [(1200, 600, 200), (1000, 5000, 120)])
+def test_a_crowd_of_equal_effects_does_not_stall_the_search(n, p, s, rng):
+    X = rng.standard_normal((n, p))
+    fit = sg.select(X, X[:, :s].sum(axis=1) + rng.standard_normal(n), error_rate=0.005)
+    assert (fit.support.tolist(), fit.notes) == (list(range(s)), [])

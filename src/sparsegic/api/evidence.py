@@ -1,4 +1,4 @@
-"""Functions that weigh a selection. Each takes the options of `select`, and gives the same result for the same seed."""
+"""Functions that weigh a selection. Those that resample take the options of `select`, and a seed."""
 
 from collections import Counter
 from typing import Any
@@ -6,18 +6,20 @@ from typing import Any
 import numpy as np
 from scipy.special import betainc
 
-from sparsegic._arrays import Bools, Floats
+from sparsegic._arrays import Bools, Floats, Ints
 from sparsegic._linalg import orthonormalizer
+from sparsegic._progress import reporting
 from sparsegic._threads import own_threads
-from sparsegic.criteria import Calibrated, Pricing
+from sparsegic.criteria import Calibrated, Dimensions, Pricing
 from sparsegic.data.options import whole_number
 from sparsegic.data.prepare import prepare
+from sparsegic.engine.dependent import whiten_for_screening
 from sparsegic.errors import InputError
-from sparsegic.models.dependent import whiten_for_screening
-from sparsegic.models.settings import dimensions
 from sparsegic.resampling import splitting
-from sparsegic.resampling.job import Job, data_options
+from sparsegic.resampling.inputs import Inputs
+from sparsegic.resampling.job import DATA_OPTIONS, Job, only, require_known
 from sparsegic.resampling.scores import observed_like, scores_of
+from sparsegic.resampling.validated import select_from
 from sparsegic.results.evidence import Associations, Inference, Stability, Validation
 from sparsegic.screening import SCREENERS, Request
 
@@ -26,12 +28,16 @@ _SUBSAMPLE_PARTS = 5
 
 @own_threads()
 def associations(X: Any, y: Any, **options: Any) -> Associations:
-    """The long list: each column's correlation with the empty model's residuals, by the usual t or F test."""
-    prepared = prepare(X, y, **data_options(options))
+    """The long list: each column's correlation with the empty model's residuals, by the usual t or F test.
+
+    It takes `dependence` and the options of `select` that describe the data. It does not search, so it takes no others.
+    """
+    require_known(options, [*DATA_OPTIONS, "dependence"])
+    prepared = prepare(X, y, **only(options, DATA_OPTIONS))
     problem = whiten_for_screening(prepared, options.get("dependence", "auto"), True)[0].problem
     if len(problem.loss.y) > 1 or prepared.schema.features.sampled:
         raise InputError("associations are for the columns of X and one response")
-    dims = dimensions(problem)
+    dims = Dimensions.of(problem)
     scores = SCREENERS["sis"](Request(problem, Pricing(Calibrated(), dims), 0)).scores
     scores = (
         orthonormalizer(problem.null_scatter / dims.n) @ scores
@@ -40,7 +46,8 @@ def associations(X: Any, y: Any, **options: Any) -> Associations:
     )
     correlations = np.clip(np.linalg.norm(scores, axis=0) if len(scores) > 1 else scores[0], -1, 1)
     columns, firsts = np.unique(problem.groups.columns, return_index=True)
-    order, df = np.argsort(-np.abs(correlations[firsts]), kind="stable"), max(dims.n - dims.n_fixed - len(scores), 1)
+    order = np.argsort(-np.abs(correlations[firsts]), kind="stable")
+    df = max(dims.sample.draws - dims.n_fixed - len(scores), 1)
     correlations = correlations[firsts[order]]
     p_values = betainc(df / 2, len(scores) / 2, np.maximum(1 - correlations**2, 1e-16))
     q_values = np.minimum.accumulate((p_values * len(order) / np.arange(1, len(order) + 1))[::-1])[::-1]
@@ -81,15 +88,15 @@ def cross_validate(
 ) -> Validation:
     """Held-out error, with the whole selection redone in each fold."""
     count, job = whole_number(folds, "folds", 2), Job(X, y, options)
-    fold = job.folds(count, np.random.default_rng(seed))
+    with reporting(job.progress, "validating", count) as report:
 
-    def held_out(rows: Bools) -> tuple[Floats, int]:
-        fit = job.select(~rows)
-        return job.predict(fit, averaged)[rows], fit.model.size
+        def held_out(training: Inputs, held: Bools) -> tuple[Ints, Floats, int]:
+            fit = select_from(training, job.options)
+            report(f"validating: a fold selected {fit.model.size}")
+            means = job.inputs.means(fit, fit.averaged_model if averaged else fit.model)
+            return np.flatnonzero(held), means[held], fit.model.size
 
-    means, sizes = zip(*job.map("validating", held_out, [fold == k for k in range(count)]), strict=True)
-    predicted = np.concatenate(means)[np.argsort(fold[fold >= 0], kind="stable").argsort()]
-    loss = job.prepared.problem.loss
-    return Validation(
-        scores_of(loss, predicted, job.fit.classes is not None), observed_like(loss, predicted), predicted, list(sizes)
-    )
+        rows, means, sizes = zip(*job.inputs.across_folds(job.options.dependence, count, seed, held_out), strict=True)
+    predicted, loss = np.concatenate(means)[np.concatenate(rows).argsort()], job.inputs.prepared.problem.loss
+    scores = scores_of(loss, predicted, job.fit.classes is not None)
+    return Validation(scores, observed_like(loss, predicted), predicted, list(sizes))

@@ -10,8 +10,8 @@ from sparsegic._threads import own_threads
 from sparsegic.criteria import Calibrated
 from sparsegic.data.prepare import prepare
 from sparsegic.data.tables import read_table
+from sparsegic.engine.graphs import select_edges
 from sparsegic.errors import InputError
-from sparsegic.models.graphs import select_edges
 from sparsegic.results.graph import Graph
 
 MAX_NODES = 5000

@@ -4,17 +4,21 @@ from typing import Any
 
 import numpy as np
 
+from sparsegic._arrays import Ints
 from sparsegic._threads import own_threads
-from sparsegic.criteria import Calibrated, Pricing
-from sparsegic.data.options import whole_number
+from sparsegic.criteria import Calibrated, Dimensions, Pricing
+from sparsegic.data.options import size_or_none, whole_number
 from sparsegic.data.prepare import prepare
+from sparsegic.engine.dependent import whiten_for_screening
+from sparsegic.engine.loop import settle
 from sparsegic.errors import InputError
 from sparsegic.losses import Likelihood
-from sparsegic.models.columns import best_prefix
-from sparsegic.models.dependent import whiten_for_screening
-from sparsegic.models.settings import dimensions
+from sparsegic.models.columns import PoolSteps
+from sparsegic.models.working import working_problem
 from sparsegic.results.screening import Screening
 from sparsegic.screening import Request, screener
+from sparsegic.search.thresholded import PrefixSearch
+from sparsegic.solvers import Pool, Problem
 
 
 @own_threads()
@@ -51,10 +55,9 @@ def screen(
     The other arguments are those of `select`.
     """
     run = screener(method)
-    if ridge is not None and (run is not screener("ridge-holp") or not 0 <= ridge < np.inf):
-        raise InputError("ridge must be zero or positive, and applies only with method='ridge-holp'")
-    if threshold is not None and not threshold >= 0:
-        raise InputError(f"threshold must be zero or positive, not {threshold}")
+    threshold, ridge = size_or_none(threshold, "threshold"), size_or_none(ridge, "ridge")
+    if ridge is not None and run is not screener("ridge-holp"):
+        raise InputError("ridge applies only with method='ridge-holp'")
     prepared = prepare(
         X,
         y,
@@ -81,10 +84,10 @@ def screen(
         most = whole_number(size, "size (unless it is 'criterion')", 1)
     elif threshold is not None:
         most = len(units)
-    pricing = Pricing(Calibrated(), dimensions(problem))
+    pricing = Pricing(Calibrated(), Dimensions.of(problem))
     scores, best = run(Request(problem, pricing, most, -np.inf if threshold is None else threshold, ridge))
     if by_criterion:
-        best = best_prefix(problem, best)
+        best = _best_prefix(problem, best)
     scores = problem.loss.to_user(scores) if problem.loss.width > 1 else scores
     spread = np.zeros((features.count, len(scores)))
     spread[units.columns] = scores.T
@@ -100,3 +103,11 @@ def screen(
         prepared.notes + notes,
         prepared.passes,
     )
+
+
+def _best_prefix(problem: Problem, ranked: Ints) -> Ints:
+    """The leading units that minimize the default criterion."""
+    problem = working_problem(problem) if len(problem.loss.y) > 1 else problem
+    pricing = Pricing(Calibrated(), Dimensions.of(problem))
+    chosen = settle(PoolSteps(Pool(problem), pricing, lambda board: PrefixSearch(board, ranked))).units
+    return ranked[: np.flatnonzero(np.isin(ranked, chosen)).max(initial=-1) + 1]

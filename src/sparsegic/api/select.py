@@ -2,29 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
-import numpy as np
-
-from sparsegic._arrays import Bools
 from sparsegic._progress import reporting
 from sparsegic._threads import own_threads
-from sparsegic.criteria import CV, CriterionLike, as_criterion
-from sparsegic.data.options import penalty_values, whole_number
-from sparsegic.data.prepare import Prepared, prepare
-from sparsegic.data.vectors import row_weights
-from sparsegic.errors import InputError, unknown
+from sparsegic.criteria import CriterionLike
 from sparsegic.losses import Likelihood
-from sparsegic.models.dependent import select_dependent
-from sparsegic.models.settings import Settings
-from sparsegic.models.validated import select_validated
+from sparsegic.models.options import read_options
+from sparsegic.resampling.inputs import Inputs
+from sparsegic.resampling.validated import select_from
 from sparsegic.results.selection import Selection
-from sparsegic.screening import screener
-from sparsegic.solvers.penalties import Lasso, as_penalty
-from sparsegic.structures.norms import Norm
-
-_SEARCHES = ("auto", "path", "exhaustive")
+from sparsegic.solvers.penalties import Lasso
+from sparsegic.terms.norms import Norm
 
 
 @own_threads()
@@ -92,52 +81,21 @@ def select(
         threshold: For search="path", the ξ that a unit's standardized norm must exceed; by default each is tried.
         progress: True to show progress on standard error, or a function that takes each message.
     """
-    first_screen = None if isinstance(screen, str) and screen == "auto" else screener(screen)
-    if (rule := as_penalty(penalty)) != Lasso() and search == "auto":
-        search = "path"
-    _check_search(search, rule, first_screen is not None, lambdas, threshold)
-    settings = Settings(
-        rule=as_criterion(criterion, error_rate),
-        max_size=None if max_size is None else whole_number(max_size, "max_size", 0),
-        n_candidates=None if n_candidates is None else whole_number(n_candidates, "n_candidates", 1),
+    options = read_options(
+        structure=structure,
+        dependence=dependence,
+        error_rate=error_rate,
+        criterion=criterion,
+        max_size=max_size,
+        n_candidates=n_candidates,
         search=search,
-        screen=first_screen,
-        penalty=rule,
-        lambdas=None if lambdas is None else np.sort(penalty_values(lambdas))[::-1],
+        screen=screen,
+        penalty=penalty,
+        lambdas=lambdas,
         threshold=threshold,
     )
-    data = partial(
-        prepare,
-        y=y,
-        family=family,
-        groups=groups,
-        keep=keep,
-        covariates=covariates,
-        frequency=frequency,
-        offset=offset,
-        strata=strata,
-    )
-    prepared = data(X, sample_weight=sample_weight, transform=transform, min_expression=min_expression)
+    columns = {"groups": groups, "keep": keep, "transform": transform, "min_expression": min_expression}
+    rows = {"sample_weight": sample_weight, "frequency": frequency, "offset": offset, "strata": strata}
+    inputs = Inputs(X, y, {"family": family, "covariates": covariates, **columns, **rows})
     with reporting(progress, "selecting") as report:
-        settings = replace(settings, report=report)
-        if isinstance(settings.rule, CV):
-            weights = row_weights(sample_weight, "sample_weight", len(prepared.used), ~prepared.used)
-
-            def on_rows(rows: Bools) -> Prepared:
-                return data(prepared.encoded, sample_weight=weights * rows, family=prepared.schema.response.family)
-
-            fit = select_validated(prepared, on_rows, settings, settings.rule, structure, dependence)
-        else:
-            fit = select_dependent(prepared, settings, structure, dependence)
-    return replace(fit, findings=[*fit.findings, *prepared.notes], passes=prepared.passes, residuals=None)
-
-
-def _check_search(search: str, penalty: Lasso, screened: bool, lambdas: Any, threshold: float | None) -> None:
-    if search not in _SEARCHES:
-        raise unknown("search", search, _SEARCHES)
-    if search != "path" and (lambdas is not None or threshold is not None or penalty != Lasso()):
-        raise InputError("penalty, lambdas and threshold apply only with search='path'")
-    if search != "auto" and screened:
-        raise InputError(f"search={search!r} uses every column, so it takes no screener")
-    if threshold is not None and not threshold >= 0:
-        raise InputError(f"threshold must be zero or positive, not {threshold}")
+        return select_from(inputs, replace(options, report=report))

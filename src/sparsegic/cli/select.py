@@ -113,7 +113,7 @@ def _write(
     features = fit.schema.features
     one_list = len(features.shape) == 1 and fit.schema.response.names is None
     if output.marginal or (output.report and one_list):
-        evidence = evidence | {"marginal associations": sg.associations(data.X, data.y, **options)}
+        evidence = evidence | {"marginal associations": sg.associations(data.X, data.y, **data.arguments)}
     if output.marginal:
         columns = evidence["marginal associations"].to_dict()
         lines = [list(line) for line in zip(*columns.values(), strict=True)]

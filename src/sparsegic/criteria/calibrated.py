@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from numbers import Real
 
 import numpy as np
 from scipy.special import betaincinv, chdtri
 
 from sparsegic._arrays import Floats, Ints
-from sparsegic.criteria.base import Criterion, Dimensions
+from sparsegic.criteria.base import Criterion
+from sparsegic.criteria.dimensions import Dimensions
 from sparsegic.criteria.ranks import rank_price
 from sparsegic.errors import InputError
 
@@ -17,7 +19,7 @@ from sparsegic.errors import InputError
 class Calibrated(Criterion):
     """Prices at which the chance of adding any irrelevant unit to the true model is at most `error_rate`.
 
-    With `multipliers` left as None, the search estimates them and the dispersion. Given, both are held fixed.
+    With `multipliers` left as None, the noise law sets them and the dispersion. Given, every field is held fixed.
     """
 
     name = "default"
@@ -26,40 +28,50 @@ class Calibrated(Criterion):
     multipliers: Mapping[int, float] | None = None
     """Factors above one on the prices of single units, by unit number."""
     dispersion: float = 1.0
+    competitors: int = 1
+    """The number of structures that share the error rate."""
+    by_structure: Mapping[str, "Calibrated"] = field(default_factory=dict)
+    """Where structures competed, the rule that each ended with."""
 
     def __post_init__(self) -> None:
-        if self.error_rate is not None and not 0 < self.error_rate < 1:
-            raise InputError(f"error_rate must lie strictly between 0 and 1, not {self.error_rate}")
+        if self.error_rate is not None and not (isinstance(self.error_rate, Real) and 0 < self.error_rate < 1):
+            raise InputError(f"error_rate must lie strictly between 0 and 1, not {self.error_rate!r}")
 
     def alpha(self, dims: Dimensions) -> float:
-        return min(0.05, dims.n**-0.5) if self.error_rate is None else self.error_rate
+        """The error rate of one structure."""
+        return (self.error_rate or min(0.05, dims.sample.draws**-0.5)) / self.competitors
+
+    def is_logarithmic(self, dims: Dimensions) -> bool:
+        return dims.sample.scale != "known"
 
     def price(self, dims: Dimensions, size: int, units: int, columns: int) -> float:
-        if dims.matrix is not None:
+        if dims.ranks is not None:
             return rank_price(dims, units, columns, self.alpha(dims))
-        residual_df = dims.n - columns - size - dims.n_fixed
+        n = dims.sample.draws
+        residual_df = n - columns - size - dims.n_fixed
         if dims.noise_gains:
             gain = float(np.quantile(dims.noise_gains, 1 - self.alpha(dims)))
-            return gain * dims.n / residual_df if dims.unknown_variance else gain
+            return gain * n / residual_df if self.is_logarithmic(dims) else gain
         tail = self.alpha(dims) / (dims.n_units - units)
-        if not dims.unknown_variance:
-            return float(chdtri(dims.parameters(size), tail)) * _small_sample_factor(dims, size, columns)
-        return dims.n * _wilks(size, dims.n_responses, residual_df, tail)
+        if self.is_logarithmic(dims):
+            return n * _wilks(size, dims.n_responses, residual_df, tail)
+        return float(chdtri(dims.parameters(size), tail)) * _small_sample_factor(dims, size, columns)
+
+    @property
+    def is_open(self) -> bool:
+        return self.multipliers is None
 
     def multiplier(self, unit: int) -> float:
         return self.multipliers.get(unit, 1.0) if self.multipliers else 1.0
 
     def multipliers_of(self, units: Ints) -> Floats:
-        factors = np.ones(len(units))
-        for unit, factor in (self.multipliers or {}).items():
-            factors[units == unit] = factor
-        return factors
-
-    def prices_like(self, other: Criterion) -> bool:
-        return type(other) is type(self) and getattr(other, "error_rate", None) == self.error_rate
+        return np.array(list(map(self.multiplier, units.tolist()))) if self.multipliers else np.ones(len(units))
 
     def deviance_scale(self) -> float:
         return self.dispersion
+
+    def for_structure(self, name: str, competitors: int) -> "Calibrated":
+        return replace(self, competitors=competitors) if self.is_open else self.by_structure.get(name, self)
 
 
 def _wilks(size: int, responses: int, residual_df: float, tail: float) -> float:
@@ -80,9 +92,9 @@ def _small_sample_factor(dims: Dimensions, size: int, columns: int) -> float:
     covers the approach to separation. It, the other weights and the bounds follow simulated tail quantiles.
     """
     earlier = columns + dims.n_fixed - 1
-    if dims.n_events is not None:
-        return 1 / max(1 - (size + 2 * earlier + 2) / (0.8 * dims.n + 0.5 * dims.n_events), 0.25)
-    if dims.balanced_n is None or dims.parameters(size) == 1:
+    if dims.sample.n_events is not None:
+        return 1 / max(1 - (size + 2 * earlier + 2) / (0.8 * dims.n + 0.5 * dims.sample.n_events), 0.25)
+    if dims.sample.balanced_n is None or dims.parameters(size) == 1:
         return 1.0
-    excess = (size + 3 * earlier + 2) / (2 * max(dims.balanced_n, 1e-9)) + ((size + earlier) / dims.n) ** 2
+    excess = (size + 3 * earlier + 2) / (2 * max(dims.sample.balanced_n, 1e-9)) + ((size + earlier) / dims.n) ** 2
     return 1 / max(1 - excess, 0.5)

@@ -3,8 +3,10 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Literal
 
-from sparsegic.criteria.base import Pricing
+from sparsegic.criteria.dimensions import Ranks
+from sparsegic.criteria.pricing import Pricing
 
 
 class EntryPricing(Pricing):
@@ -24,9 +26,7 @@ class RowRankPricing(Pricing):
 
     def value(self, deviance: float, units: Sequence[int], sizes: Sequence[int], rank: int | None = None) -> float:
         dims, columns = self.dims, sum(sizes)
-        shape = replace(
-            dims, matrix=(columns, dims.n_responses), fitted_by="canonical", n_columns=columns, n_units=columns
-        )
+        shape = replace(dims, ranks=Ranks((columns, dims.n_responses), "canonical"), n_columns=columns, n_units=columns)
         ranks, penalty = Pricing(self.criterion, shape), 0.0
         for r in range(1, (rank or 0) + 1):
             rows = Pricing(self.criterion, replace(dims, n_responses=r), self.max_size)
@@ -36,3 +36,10 @@ class RowRankPricing(Pricing):
             # A further direction must also beat noise among the rows that are already there.
             penalty = max(total, penalty + ranks.price(shape.rank_sizes(r)[-1], r - 1, 0) if r > 1 else 0.0)
         return self.misfit(deviance) + penalty
+
+
+PRICINGS: dict[Literal["units", "entries", "rows and rank"], type[Pricing]] = {
+    "units": Pricing,
+    "entries": EntryPricing,
+    "rows and rank": RowRankPricing,
+}

@@ -3,12 +3,13 @@
 import math
 from dataclasses import dataclass
 
-from sparsegic.criteria.base import Criterion, Dimensions
+from sparsegic.criteria.base import Criterion
+from sparsegic.criteria.dimensions import Dimensions
 
 
 class _Named(Criterion):
     def max_columns(self, dims: Dimensions) -> int:
-        if dims.matrix is not None:
+        if dims.ranks is not None:
             return super().max_columns(dims)
         # On wide data these criteria keep falling as the model nears saturation, so they get a tighter cap.
         if dims.n_columns <= super().max_columns(dims):
@@ -44,7 +45,7 @@ class EBIC(_Named):
     gamma: float = 1.0
 
     def price(self, dims: Dimensions, size: int, units: int, columns: int) -> float:
-        choices = (dims.n_units - units) / (units + 1) if dims.matrix is None else 1  # there is one model a rank
+        choices = (dims.n_units - units) / (units + 1) if dims.ranks is None else 1  # there is one model a rank
         return dims.parameters(size) * math.log(dims.n) + 2 * self.gamma * math.log(choices)
 
 

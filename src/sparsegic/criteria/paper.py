@@ -5,8 +5,10 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from numbers import Real
 
-from sparsegic.criteria.base import Criterion, Dimensions
+from sparsegic.criteria.base import Criterion
+from sparsegic.criteria.dimensions import Dimensions
 from sparsegic.errors import InputError
 
 
@@ -33,6 +35,10 @@ class GIC(_PaperCriterion):
     a_n: float | Callable[..., float]
     cap: int | None = None
 
+    def __post_init__(self) -> None:
+        if not callable(self.a_n) and (not isinstance(self.a_n, Real) or isinstance(self.a_n, bool)):
+            raise InputError(f"a criterion is a name such as 'bic', or a number or function for a_n, not {self.a_n!r}")
+
     def rate(self, dims: Dimensions) -> float:
         value = self.a_n(**_arguments(self.a_n, dims)) if callable(self.a_n) else self.a_n
         if not 0 < value < math.inf:
@@ -45,8 +51,8 @@ class GIC(_PaperCriterion):
 
 def _arguments(function: Callable[..., float], dims: Dimensions) -> dict[str, float]:
     available = {"n": dims.n, "p": dims.n_columns, "q": dims.n_responses, "G": dims.n_units, "m": dims.largest_unit}
-    if dims.matrix is not None:
-        available |= {"p1": dims.matrix[0], "p2": dims.matrix[1]}
+    if dims.ranks is not None:
+        available |= {"p1": dims.ranks.shape[0], "p2": dims.ranks.shape[1]}
     parameters = inspect.signature(function).parameters
     for name, parameter in parameters.items():
         if name not in available and parameter.default is parameter.empty:
@@ -70,19 +76,19 @@ class Theory(_PaperCriterion):
 
     def order(self, dims: Dimensions) -> float:
         """The order of a_n."""
-        if dims.matrix is not None:
-            return sum(dims.matrix) / dims.n
+        if dims.ranks is not None:
+            return sum(dims.ranks.shape) / dims.n
         return (dims.parameters(dims.largest_unit) + math.log(dims.n_units)) / dims.n
 
     def delta_squared(self, dims: Dimensions) -> float:
         growth = math.log(dims.n) if self.fixed_dimensions else 1.0
-        if dims.matrix is not None:
+        if dims.ranks is not None:
             return growth * (math.log(9) - 1) * self.order(dims)
         return growth * (math.log(5) - 1) * math.log(dims.n_units) / dims.n
 
     def rate(self, dims: Dimensions) -> float:
-        variance = dims.variance_bound if self.variance is None else self.variance
-        if dims.matrix is not None:
+        variance = dims.sample.variance_bound if self.variance is None else self.variance
+        if dims.ranks is not None:
             return 32 * variance / self.curvature**2 * (math.log(9) * self.order(dims) + self.delta_squared(dims))
         entropy = (dims.parameters(dims.largest_unit) * math.log(5) + math.log(dims.n_units)) / dims.n
         # C² is m, since columns are standardized.

@@ -4,7 +4,7 @@ import math
 
 from scipy.special import betaincinv, chdtri, gammainccinv
 
-from sparsegic.criteria.base import Dimensions
+from sparsegic.criteria.dimensions import Dimensions
 
 
 def tracy_widom(tail: float) -> float:
@@ -39,18 +39,19 @@ def largest_root(predictors: int, responses: int, residual_df: float, tail: floa
 
 def rank_price(dims: Dimensions, rank: int, parameters: int, alpha: float) -> float:
     """From `rank`, which has used this many parameters, to the next."""
-    assert dims.matrix is not None
-    rows, columns = dims.matrix[0] - rank, dims.matrix[1] - rank
-    if dims.fitted_by == "canonical" and dims.unknown_variance:
-        return dims.n * largest_root(rows, columns, dims.n - dims.n_fixed - dims.matrix[0], alpha)
+    ranks, sample = dims.ranks, dims.sample
+    assert ranks is not None
+    rows, columns = ranks.shape[0] - rank, ranks.shape[1] - rank
+    if ranks.fitted_by == "canonical" and sample.scale != "known":
+        return dims.n * largest_root(rows, columns, dims.n - dims.n_fixed - ranks.shape[0], alpha)
     edge = noise_edge(rows, columns, alpha)
-    if dims.fitted_by == "canonical":
+    if ranks.fitted_by == "canonical":
         return edge
-    if dims.sampled:  # each line of the matrix has few entries, and loses `rank` of them unevenly
-        edge *= 1 + rank * max(dims.matrix) / dims.n
-    n = dims.n if dims.balanced_n is None else dims.balanced_n
+    if ranks.sampled:  # each line of the matrix has few entries, and loses `rank` of them unevenly
+        edge *= 1 + rank * max(ranks.shape) / sample.draws
+    n = sample.balanced_n if sample.scale == "known" and sample.balanced_n is not None else sample.draws
     residual_df = n - parameters - dims.n_fixed
-    if dims.fitted_by == "subspaces":
+    if ranks.fitted_by == "subspaces":
         # Noise gains n·log(1 + edge/ν) in the gradient's own direction, and the amount below in the best one.
         # The path's directions lie between the two.
         return n * edge / residual_df if residual_df > 0 else math.inf

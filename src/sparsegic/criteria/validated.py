@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from sparsegic.criteria.base import Criterion, Dimensions
+from sparsegic.criteria.base import Criterion
+from sparsegic.criteria.dimensions import Dimensions
 from sparsegic.errors import InputError
 
 

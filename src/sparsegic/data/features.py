@@ -171,6 +171,8 @@ def read_features(
     if isinstance(X, Encoded):
         return X
     if isinstance(X, Entries):
+        if transform is not None or min_expression is not None:
+            raise InputError("transform and min_expression apply to tables, not to the entries of a matrix")
         return Encoded(Dense(np.zeros((len(X), 0))), Features(X.shape, sampled=True), [])
     if transform not in (None, *TRANSFORMS):
         raise unknown("transform", transform, TRANSFORMS)

@@ -8,7 +8,6 @@ from sparsegic._arrays import Ints
 from sparsegic.data.prepare import Prepared
 from sparsegic.data.vectors import row_labels
 from sparsegic.errors import InputError
-from sparsegic.losses import Cox, Multinomial
 
 _HALVING_BLOCKS = 4  # few, so that the halves of a time series touch in few places
 
@@ -25,15 +24,14 @@ def deal_folds(prepared: Prepared, dependence: Any, count: int, rng: np.random.G
     elif np.size(dependence) == len(used):
         blocks = np.unique(row_labels(dependence, "dependence", used), return_inverse=True)[1]
     else:
-        blocks, strata = np.arange(n), loss.y[0] if prepared.schema.response.classes is not None else None
-        strata = loss.data[1] if isinstance(loss.family, Cox) else strata
+        blocks, strata = np.arange(n), loss.outcomes
     if blocks.max() + 1 < count:
         raise InputError(f"{blocks.max() + 1} rows or clusters cannot be dealt into {count} parts")
     order = rng.permutation(blocks.max() + 1)
     order = order if strata is None else order[np.argsort(strata[order], kind="stable")]
     folds = np.full(len(used), -1)
     folds[used] = dealt = (order.argsort() % count)[blocks]
-    if isinstance(loss.family, Multinomial) and any(np.ptp(dealt[row > 0]) == 0 for row in loss.data):
+    if loss.outputs is not None and any(np.ptp(dealt[row > 0]) == 0 for row in loss.data):
         raise InputError("a class has too few rows to be in every training set")
     return folds
 

@@ -8,7 +8,7 @@ import numpy as np
 from sparsegic._arrays import Bools, Ints
 from sparsegic.data.features import Features
 from sparsegic.errors import InputError
-from sparsegic.structures import Groups
+from sparsegic.terms import Groups
 
 
 def lists_members(groups: Any) -> bool:

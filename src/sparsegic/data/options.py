@@ -1,5 +1,6 @@
 """Checks of scalar options."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -19,8 +20,19 @@ def whole_number(value: Any, name: str, least: int) -> int:
     return int(value)
 
 
+def size_or_none(value: Any, name: str) -> float | None:
+    if value is not None and not (isinstance(value, Real) and 0 <= float(value) < np.inf):
+        raise InputError(f"{name} must be zero or a positive number, not {value!r}")
+    return None if value is None else float(value)
+
+
 def penalty_values(lambdas: Any) -> Floats:
-    values = np.atleast_1d(np.asarray(lambdas, dtype=np.float64))
-    if values.ndim != 1 or len(values) == 0 or not (np.isfinite(values) & (values > 0)).all():
+    values = np.atleast_1d(lambdas)
+    if (
+        values.dtype.kind not in "iuf"
+        or values.ndim != 1
+        or len(values) == 0
+        or not (np.isfinite(values) & (values > 0)).all()
+    ):
         raise InputError("lambdas must be one or more positive, finite numbers")
-    return values
+    return values.astype(np.float64)

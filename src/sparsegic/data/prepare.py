@@ -23,10 +23,10 @@ from sparsegic.design.device import to_host
 from sparsegic.design.matrices import Sampling, Stack
 from sparsegic.design.whitened import RowTransform, Whitened
 from sparsegic.errors import InputError
-from sparsegic.losses import FAMILIES, Likelihood, Loss, Multinomial, bind
+from sparsegic.losses import FAMILIES, Likelihood, Loss, bind
 from sparsegic.solvers import Problem
-from sparsegic.solvers.nuisance import with_fitted_family
-from sparsegic.structures import Groups
+from sparsegic.solvers.nuisance import fit_family
+from sparsegic.terms import Groups
 
 _WHITENING_WORK = 1e11  # multiplications, above which only gathered columns are whitened
 
@@ -39,14 +39,19 @@ class Prepared:
     used: Bools
     standardize: bool
     encoded: Encoded
+    encoded_covariates: Encoded | None
     notes: list[str]
 
     @property
     def passes(self) -> float:
         return self.problem.columns.design.passes
 
-    def grouped_by(self, labels: Array) -> "Prepared":
-        problem = self.problem
+    def by_matrix_rows(self) -> "Prepared":
+        """Matrix samples with each of their rows as a group. A table stays as it is."""
+        problem, shape = self.problem, self.schema.features.shape
+        if len(shape) == 1:
+            return self
+        labels = np.array([f"row {i}" for i in range(shape[0])]).repeat(shape[1])
         candidate = np.zeros(problem.columns.n_columns, bool)
         candidate[problem.groups.columns] = True
         regrouped = Problem(
@@ -143,8 +148,8 @@ def prepare(
     used = _rows_in_use(precision * ~unanswered, counts)
     response, values = read_response(y, family, strata, used, unanswered)
     offsets = row_vector(offset, "offset", n_rows, 0.0, ~used)[used]
-    if isinstance(response.family, Multinomial) and offsets.any():
-        raise InputError("an offset adds the same to every class, so the multinomial family takes none")
+    if not response.family.takes_offset and offsets.any():
+        raise InputError(f"an offset adds the same to every class, so the {response.family.name} family takes none")
     loss = bind(response.family, values, precision[used], counts[used], offsets)
     encoded, columns = _read_columns(X, used, loss, standardize, keep, transform, min_expression)
     design, features, notes = encoded
@@ -156,12 +161,8 @@ def prepare(
         raise InputError("groups and keep name columns, which matrix samples do not have; pass covariates instead")
     if family is None and len(values) == 2 and (values[0] >= 0).all() and np.isin(values[1], (0, 1)).all():
         notes = [*notes, "y was taken for two Gaussian responses. For times and events, name the family 'cox'."]
-    extra, extra_features = None, None
-    if covariates is not None:
-        table = read_dense(as_table(covariates), "covariates")
-        if count_rows(table) != n_rows or table.values.ndim > 2:
-            raise InputError(f"X has {n_rows} rows but covariates has the shape {table.values.shape}")
-        beside = read_features(table, used, range(table.values.shape[1]))
+    extra, extra_features, beside = None, None, _read_covariates(covariates, used)
+    if beside is not None:
         notes = [*notes, *(f"Covariates: {note}" for note in beside.notes)]
         extra_features = replace(beside.features, prefix="covariate")
         extra = _standardized(beside.design, extra_features.names_of(np.arange(extra_features.count)), used, loss, True)
@@ -169,10 +170,20 @@ def prepare(
     candidate = columns.varies.copy()
     candidate[kept] = False
     units, group_notes = read_groups(features, groups, candidate)
-    problem = with_fitted_family(Problem(columns, units, loss, kept, extra))
+    problem = fit_family(Problem(columns, units, loss, kept, extra)).problem
     response, notes = replace(response, family=problem.loss.family), notes + group_notes
     schema = Schema(features, response, extra_features, kept, groups is not None, bool(offsets.any()))
-    return Prepared(problem, schema, X if isinstance(X, Entries) else design, used, standardize, encoded, notes)
+    source = X if isinstance(X, Entries) else design
+    return Prepared(problem, schema, source, used, standardize, encoded, beside, notes)
+
+
+def _read_covariates(covariates: Any, used: Bools) -> Encoded | None:
+    if covariates is None or isinstance(covariates, Encoded):
+        return covariates
+    table = read_dense(as_table(covariates), "covariates")
+    if count_rows(table) != len(used) or table.values.ndim > 2:
+        raise InputError(f"X has {len(used)} rows but covariates has the shape {table.values.shape}")
+    return read_features(table, used, range(table.values.shape[1]))
 
 
 def _read_columns(

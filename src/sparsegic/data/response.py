@@ -8,7 +8,7 @@ import numpy as np
 from sparsegic._arrays import Array, Bools, Floats
 from sparsegic.data.vectors import as_labels, as_numbers, as_vector, is_missing, row_labels
 from sparsegic.errors import InputError
-from sparsegic.losses import FAMILIES, Binomial, Cox, Likelihood, Multinomial, as_family
+from sparsegic.losses import FAMILIES, Likelihood, Multinomial, as_family
 from sparsegic.losses.families import require_rows
 
 MAX_CLASSES = 50
@@ -61,7 +61,7 @@ def read_response(
     """Choose the family if none is given, and code the `used` rows of y as its loss takes them."""
     family = None if family is None else as_family(family)
     values = as_columns(y)[np.where(dropped, used.argmax(), np.arange(len(used)))]  # a placeholder for dropped rows
-    if isinstance(family, Cox):
+    if family is not None and family.is_censored:
         return Response(family), _read_survival(values, strata, used)
     if strata is not None:
         raise InputError("strata apply only to the cox family")
@@ -72,7 +72,7 @@ def read_response(
     numeric = values.dtype.kind in "iuf"
     if numeric:
         as_numbers(values, "y")
-    if family is None or isinstance(family, Binomial | Multinomial):
+    if family is None or family.has_classes:
         classes = np.unique(values[used])
         if len(classes) == 1 and (family is not None or not numeric):
             raise InputError(f"y has only one class, {classes[0].item()!r}; two are needed")

@@ -30,6 +30,8 @@ class LinearScreener:
     def __init__(self, prepared: Prepared, method: str, ridge: float | None) -> None:
         if method not in LINEAR:
             raise unknown("linear screener", method, LINEAR)
+        if ridge is not None and method != "ridge-holp":
+            raise InputError("ridge applies only with method='ridge-holp'")
         self.problem, self.method, self.rows = prepared.problem, method, RowSpace(prepared.problem)
         self.ridge = 0.0
         if method == "ridge-holp":

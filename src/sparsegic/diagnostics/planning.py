@@ -13,10 +13,11 @@ from sparsegic.criteria import Calibrated, Dimensions, Pricing
 from sparsegic.data.options import whole_number
 from sparsegic.diagnostics.findings import Basis, Explained, Finding
 from sparsegic.diagnostics.inputs import prepare_table
+from sparsegic.engine.loop import settle
 from sparsegic.errors import InputError, unknown
 from sparsegic.losses import FAMILIES, bind
-from sparsegic.models.columns import search_columns
-from sparsegic.models.settings import Settings, dimensions
+from sparsegic.models.columns import ColumnSteps
+from sparsegic.models.options import Options
 from sparsegic.screening import SCREENERS, Request, screener
 from sparsegic.simulation import draw_response
 from sparsegic.solvers import Problem
@@ -98,10 +99,9 @@ def plan(
             base.loss.offset,
         )
         problem = Problem(base.columns, base.groups, loss, base.kept)
-        request = Request(problem, Pricing(Calibrated(), dimensions(problem)), size)
+        request = Request(problem, Pricing(Calibrated(), Dimensions.of(problem)), size)
         kept.append([np.isin(planted, run(request).units).all() for run in screeners.values()])
-        board, _ = search_columns(problem, Settings(Calibrated()))
-        chosen = board.pool.units[board.best.slots]
+        chosen = settle(ColumnSteps(problem, Options())).units
         selected.append((np.isin(planted, chosen).sum(), np.isin(chosen, planted, invert=True).sum()))
         strengths.append(_strengths(problem, block, planted, eta, effect))
     found, false = np.array(selected).T
@@ -126,8 +126,8 @@ def _strengths(problem: Problem, block: Floats, planted: Ints, eta: Floats, effe
 def _rows_needed(strengths: Floats, dims: Dimensions) -> int | None:
     count = strengths.shape[2]
     for n in sorted({int(float(f"{n:.2g}")) for n in np.geomspace(2 * (count + dims.n_fixed) + 2, 1e8, 400)}):
-        price = Calibrated().price(replace(dims, n=n), 1, count - 1, count - 1)
-        price = (n - count - dims.n_fixed) * np.expm1(price / n) if dims.unknown_variance else price
+        price = Calibrated().price(replace(dims, sample=dims.sample.resized(n)), 1, count - 1, count - 1)
+        price = (n - count - dims.n_fixed) * np.expm1(price / n) if Calibrated().is_logarithmic(dims) else price
         chances = ndtr(np.sqrt(n * strengths[:, 0]) - np.sqrt(price)) * ndtr(np.sqrt(n * strengths[:, 1]))
         if chances.prod(axis=1).mean() >= _POWER:
             return n

@@ -3,10 +3,11 @@
 import math
 from dataclasses import dataclass
 
-from sparsegic.criteria import Dimensions, Theory
+from sparsegic.criteria import Dimensions, Ranks, Theory
 from sparsegic.data.options import whole_number
 from sparsegic.diagnostics.findings import Basis, Explained, Finding
 from sparsegic.errors import InputError
+from sparsegic.losses import Sample
 
 
 @dataclass(frozen=True, repr=False)
@@ -56,9 +57,13 @@ def guarantee(
     """
     if (groups is None) == (shape is None):
         raise InputError("give either the number of groups or the matrix's shape")
+    if shape is not None and group_size != 1:
+        raise InputError("a rank has no groups, so it has no use for group_size")
     n, size, constants = whole_number(n, "n", 2), whole_number(size, "size", 1), constants or Theory()
     units = min(shape) if shape else whole_number(groups, "groups", 1)
-    dims = Dimensions(n, units, units * group_size, 1, group_size, group_size, True, 1.0, matrix=shape)
+    dims = Dimensions(
+        Sample(n, n, n), units, units * group_size, 1, group_size, group_size, ranks=shape and Ranks(shape)
+    )
     a_n, kappa = constants.rate(dims), constants.curvature
     return Guarantee(
         size=size,

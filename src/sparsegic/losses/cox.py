@@ -1,6 +1,6 @@
 """Cox's partial likelihood, with Efron's rule for ties, and strata."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -10,8 +10,9 @@ from sparsegic._jit import kernel
 from sparsegic._linalg import inner_products, weighted_gram
 from sparsegic.losses.families import Likelihood, bounded_exp
 from sparsegic.losses.loss import Local, Loss
+from sparsegic.losses.sample import Sample
 
-LOG_RISK_RANGE = 300.0
+_LOG_RISK_RANGE = 300.0
 """Log risks further below the largest are raised to this, so that the squares of their sums stay finite."""
 
 
@@ -20,6 +21,7 @@ class Cox(Likelihood):
     """Proportional hazards. Predictions are hazard ratios against the average row."""
 
     name = "cox"
+    is_censored = True
 
     def mean(self, eta: Floats) -> Floats:
         return bounded_exp(eta)
@@ -49,13 +51,29 @@ class CoxLoss(Loss):
 
     def at(self, eta: Floats) -> Local:
         mean, total = float(eta[0] @ self.weights) / self.n, eta[0] + self.offset
-        total = np.maximum(total - total.max(), -LOG_RISK_RANGE)
+        total = np.maximum(total - total.max(), -_LOG_RISK_RANGE)
         risks, expected, mixes = self.weights * np.exp(total), np.empty(len(total)), np.zeros((len(self._fresh), 3))
         risk_sets = self._order, self._ties, self._fresh, self._event
         logs = _expected_events(*risk_sets, risks, self._counts, self._masses, expected, mixes)
         deviance = 2 * (logs - float(self._event_weights @ total) - self._least) + self.n * mean**2
         residual = self._event_weights - expected - mean * self.weights
         return Local(deviance, residual[None], expected, partial(self._hessian, risks, expected, mixes))
+
+    def sample(self, null: Local, n_columns: int) -> Sample:
+        sample, events = super().sample(null, n_columns), float(self._event @ self.frequency)
+        return replace(sample, capacity=min(sample.capacity, events + 2), n_events=events)
+
+    def is_saturated(self, eta: Floats) -> bool:
+        """Times that are ordered perfectly drive the risks to the end of their range."""
+        return float(np.ptp(eta)) > 0.8 * _LOG_RISK_RANGE
+
+    @property
+    def outcomes(self) -> Floats:
+        return self.data[1]
+
+    def _own_deviance(self, eta: Floats) -> float:
+        """Without the term that holds the mean predictor at zero."""
+        return self.at(eta - self.average(eta)).deviance
 
     def _hessian(self, risks: Floats, expected: Floats, mixes: Floats, block: Floats) -> Floats:
         means = np.empty((len(block), int(np.minimum(self._counts, 2).sum())))

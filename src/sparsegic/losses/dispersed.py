@@ -60,7 +60,7 @@ class Gamma(_LogLink):
     """Positive amounts with the variance dispersion·μ². The dispersion is Pearson's estimate, and moves no fit."""
 
     name = "gamma"
-    shapes_loss = False
+    rounding = 1e-13
     dispersion: float | None = None
     estimated: bool = False
 

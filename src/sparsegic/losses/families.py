@@ -9,6 +9,8 @@ from scipy.special import expit, xlogy
 from sparsegic._arrays import Bools, Floats
 from sparsegic.errors import InputError
 
+_SETTLED = 1e-6  # a smaller relative change of a parameter is none
+
 
 def bounded_exp(eta: Floats) -> Floats:
     return np.exp(np.minimum(eta, 300))  # a line search may try any step
@@ -20,13 +22,24 @@ def require_rows(allowed: Bools, y: Floats, rule: str) -> None:
 
 
 class Likelihood:
-    """What is known of a kind of response before there are data."""
+    """What is known of a kind of response before there are data. Other code asks these attributes, not the class."""
 
     name = "custom"
     quadratic = False
     """Whether the loss is (y − η)²/2 with an unknown noise variance."""
+    free_scale = False
+    """Whether the deviance has no unit of its own, so that every criterion judges it as a residual sum of squares."""
     ridge = 0.04
     """Added to the deviance, times the squared standardized coefficients, so that every candidate has a finite fit."""
+    rounding = 0.0
+    """The rounding error of one row's deviance, where that does not shrink with the deviance."""
+    fits_any_norm = False
+    """Whether a low rank or a user's norm can be fitted, and not only sets of columns."""
+    has_classes = False
+    counts_trials = False
+    """Whether the frequency of a response between 0 and 1 is its number of trials."""
+    is_censored = False
+    takes_offset = True
 
     def mean(self, eta: Floats) -> Floats:
         """The prediction at η."""
@@ -35,13 +48,25 @@ class Likelihood:
     def check(self, y: Floats) -> None:
         """Raise InputError if y is outside the family's range."""
 
+    def own_parameters(self) -> dict[str, float]:
+        return {}
+
+    def own_scores(self, y: Floats, predicted: Floats, shares: Floats) -> dict[str, float]:
+        """Measures of prediction error that suit this family alone."""
+        return {}
+
+    def reestimated(self, y: Floats, eta: Floats, weights: Floats, df: float) -> Self:
+        """The family with its own parameter estimated from a fit, or itself if none is left to the data."""
+        return self
+
 
 class Family(Likelihood, ABC):
     """A smooth convex loss of a response y and a linear predictor η, on the scale of a negative log-likelihood.
 
-    Every method works elementwise. Only `evaluate` must be written; the default prices assume that twice the
-    loss's drop from one irrelevant column is about χ²(1).
+    Every method works elementwise, and only `evaluate` must be written.
     """
+
+    fits_any_norm = True
 
     @abstractmethod
     def evaluate(self, y: Floats, eta: Floats) -> tuple[Floats, Floats, Floats]:
@@ -68,6 +93,10 @@ class Family(Likelihood, ABC):
         _, residual, curvature = self.evaluate(y, eta)
         return (residual - dual) ** 2 / (2 * np.maximum(curvature, 1e-12))
 
+    def unsmoothed(self, y: Floats, block: Floats, coef: Floats, weights: Floats) -> Floats:
+        """Where `evaluate` is a smooth stand-in for the true loss: the true loss's coefficients, from its own."""
+        return coef
+
 
 class Scaled(Family):
     """A family whose spread is unknown, so that its deviance is judged as a residual sum of squares is.
@@ -76,8 +105,8 @@ class Scaled(Family):
     """
 
     parameter_name: ClassVar[str]
-    shapes_loss: ClassVar[bool] = True
-    """Whether the loss changes with the parameter."""
+    free_scale = True
+    fits_any_norm = False
     ridge = 0.0
     estimated: bool
 
@@ -93,21 +122,16 @@ class Scaled(Family):
     def parameter(self) -> float:
         return 1.0 if (value := getattr(self, self.parameter_name)) is None else value
 
-    @property
-    def is_open(self) -> bool:
-        """Whether the parameter is left to the data."""
-        return self.estimated or getattr(self, self.parameter_name) is None
+    def own_parameters(self) -> dict[str, float]:
+        return {name: value for name, value in vars(self).items() if name != "estimated"}
 
-    def with_estimate(self, value: float) -> Self:
-        return type(self)(**vars(self) | {self.parameter_name: float(value), "estimated": True})
-
-
-def parameters_of(family: Likelihood) -> dict[str, float]:
-    return (
-        {name: value for name, value in vars(family).items() if name != "estimated"}
-        if isinstance(family, Scaled)
-        else {}
-    )
+    def reestimated(self, y: Floats, eta: Floats, weights: Floats, df: float) -> Self:
+        if not self.estimated and getattr(self, self.parameter_name) is not None:
+            return self
+        value = float(self.estimate(y, eta, weights, df))
+        if self.estimated and abs(np.log(value / self.parameter)) < _SETTLED:
+            return self
+        return type(self)(**vars(self) | {self.parameter_name: value, "estimated": True})
 
 
 class _Canonical(Family):
@@ -129,7 +153,7 @@ class Gaussian(_Canonical):
     """Least squares."""
 
     name = "gaussian"
-    quadratic = True
+    quadratic = free_scale = True
     ridge = 0.0
 
     def evaluate(self, y: Floats, eta: Floats) -> tuple[Floats, Floats, Floats]:
@@ -144,6 +168,7 @@ class Binomial(_Canonical):
     """Logistic regression."""
 
     name = "binomial"
+    has_classes = counts_trials = True
     bounds = (0.0, 1.0)
 
     def evaluate(self, y: Floats, eta: Floats) -> tuple[Floats, Floats, Floats]:

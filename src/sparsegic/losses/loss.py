@@ -2,13 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from sparsegic._arrays import Floats
+from sparsegic._arrays import Bools, Floats
 from sparsegic._linalg import weighted_gram
 from sparsegic.losses.families import Family, Likelihood
+from sparsegic.losses.sample import Sample
+
+_FEW_PROPORTIONS = 20
 
 
 class Local(NamedTuple):
@@ -67,6 +72,8 @@ class Loss(ABC):
         """A row a response. `data` may have further rows, such as whether a time was censored."""
         self.width = len(data)
         """The number of linear predictors."""
+        self.outputs: Floats | None = None
+        """Orthonormal columns that take the predictors to the rows that users see, where those differ."""
 
     @abstractmethod
     def at(self, eta: Floats) -> Local:
@@ -75,6 +82,44 @@ class Loss(ABC):
     def start(self) -> Floats:
         """First intercepts."""
         return np.zeros(self.width)
+
+    def sample(self, null: Local, n_columns: int) -> Sample:
+        """What the response can say, given the loss at the empty model and the number of candidate columns."""
+        variance = float(np.sum(null.residual**2 / self.weights)) / (self.n * len(null.residual))
+        return Sample(self.n, self.n, len(self.weights), "known", max(variance, 1e-300))
+
+    def _of_classes(self, sample: Sample, null: Local, balanced_curvature: float) -> Sample:
+        balanced_n = float(null.curvature.sum()) / balanced_curvature
+        return replace(sample, variance_bound=balanced_curvature, balanced_n=balanced_n)
+
+    @cached_property
+    def unit(self) -> float:
+        """One unit of deviance: 1, or less where the response is on a small scale, as rates are."""
+        return 1.0
+
+    def unsmoothed(self, block: Floats, coef: Floats) -> Floats:
+        """The coefficients to report, from those that minimize the deviance."""
+        return coef
+
+    def is_saturated(self, eta: Floats) -> bool:
+        """Whether a predictor has left the range in which the loss still tells it from an infinite one."""
+        return False
+
+    def held_out_deviance(self, eta: Floats, held: Bools) -> float:
+        """The deviance of the `held` rows: that of all rows less that of the others, as a partial likelihood needs."""
+        others = type(self)(
+            self.family, self.data[:, ~held], self.precision[~held], self.frequency[~held], self.offset[~held]
+        )
+        share = self.weights[~held].sum() / others.n
+        return self._own_deviance(eta) - share * others._own_deviance(eta[:, ~held])
+
+    def _own_deviance(self, eta: Floats) -> float:
+        return self.at(eta).deviance
+
+    @property
+    def outcomes(self) -> Floats:
+        """What resampling should spread evenly over its folds: each row's class or event, or else a constant."""
+        return self.y[0]
 
     def fenchel_gap(self, eta: Floats, dual: Floats) -> float:
         """The loss's share of a duality gap, for a dual point on the scale of `Local.residual`. This is an estimate."""
@@ -87,10 +132,10 @@ class Loss(ABC):
 
     def to_user(self, values: Floats) -> Floats:
         """From a row a predictor to the rows that users see."""
-        return values
+        return values if self.outputs is None else self.outputs @ values
 
     def from_user(self, values: Floats) -> Floats:
-        return values
+        return values if self.outputs is None else self.outputs.T @ values
 
     def with_family(self, family: Likelihood) -> "Loss":
         return type(self)(family, self.data, self.precision, self.frequency, self.offset)
@@ -112,6 +157,37 @@ class RowLoss(Loss):
     def __init__(self, family: Family, data: Floats, precision: Floats, frequency: Floats, offset: Floats) -> None:
         super().__init__(family, data, precision, frequency, offset)
         self._least = family.least(data)
+
+    @cached_property
+    def _is_binary(self) -> bool:
+        return bool(((self.y == 0) | (self.y == 1)).all())
+
+    def sample(self, null: Local, n_columns: int) -> Sample:
+        sample, rows = super().sample(null, n_columns), len(self.weights)
+        sample = self._of_classes(sample, null, 0.25) if self.family.has_classes else sample
+        if self.family.free_scale:
+            return replace(sample, scale="free")
+        if self._is_binary:
+            return sample
+        if not self.family.counts_trials or self.n == rows:
+            return replace(sample, scale="nominal")
+        if n_columns < rows < _FEW_PROPORTIONS:  # a small table leaves no rows to estimate a scale from
+            return replace(sample, capacity=min(2 * rows, self.n))
+        return replace(sample, scale="nominal", draws=rows)
+
+    @cached_property
+    def unit(self) -> float:
+        if self.family.free_scale or self._is_binary:
+            return 1.0
+        curvature = self.at(np.full(self.y.shape, self.start()[0])).curvature
+        return float(np.clip(curvature.sum() / self.n, 1e-100, 1.0))
+
+    def unsmoothed(self, block: Floats, coef: Floats) -> Floats:
+        return self.family.unsmoothed(self.y[0] - self.offset, block, coef[0], self.weights)[None]
+
+    @property
+    def outcomes(self) -> Floats:
+        return self.y[0] * self._is_binary
 
     def at(self, eta: Floats) -> Local:
         eta = eta + self.offset

@@ -11,6 +11,7 @@ from sparsegic._arrays import Floats
 from sparsegic._linalg import inner_products
 from sparsegic.losses.families import Likelihood
 from sparsegic.losses.loss import Local, Loss
+from sparsegic.losses.sample import Sample
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,8 @@ class Multinomial(Likelihood):
     """Each variable has a coefficient for each class, and those sum to zero."""
 
     name = "multinomial"
+    has_classes = True
+    takes_offset = False
 
     def mean(self, eta: Floats) -> Floats:
         return softmax(eta, axis=-1)
@@ -30,6 +33,7 @@ class MultinomialLoss(Loss):
         super().__init__(family, data, precision, frequency, offset)
         self.y, self.width = (np.arange(len(data)) @ data)[None], len(data) - 1
         self._contrasts = helmert(len(data))
+        self.outputs = self._contrasts.T
         self._observed = self.from_user(data)
 
     def at(self, eta: Floats) -> Local:
@@ -40,6 +44,9 @@ class MultinomialLoss(Loss):
 
     def start(self) -> Floats:
         return self.from_user(np.log(self.data @ self.weights))
+
+    def sample(self, null: Local, n_columns: int) -> Sample:
+        return self._of_classes(super().sample(null, n_columns), null, 1 / (self.width + 1))
 
     def fenchel_gap(self, eta: Floats, dual: Floats) -> float:
         scores, shifted = self.to_user(eta), np.maximum(self.data - self.to_user(dual / self.weights), 0)
@@ -53,12 +60,6 @@ class MultinomialLoss(Loss):
             self.from_user(self.from_user(np.diag(weighted.sum(1)) - weighted @ chances.T).T)
         )
         return vectors * np.sqrt(np.maximum(values / max(values.mean(), 1e-300), 1e-6)) @ vectors.T
-
-    def to_user(self, values: Floats) -> Floats:
-        return self._contrasts.T @ values
-
-    def from_user(self, values: Floats) -> Floats:
-        return self._contrasts @ values
 
     def _evaluate(self, eta: Floats) -> tuple[Floats, Floats]:
         scores = self.to_user(eta)

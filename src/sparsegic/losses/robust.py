@@ -108,7 +108,10 @@ class Quantile(_Location):
         low, high = (weighted_quantile(y - eta, self.level + step, weights) for step in (-reach, reach))
         return self._resolvable((high - low) / 4, y, y - eta, weights)
 
-    def sharpen(self, y: Floats, block: Floats, coef: Floats, weights: Floats) -> Floats:
+    def own_scores(self, y: Floats, predicted: Floats, shares: Floats) -> dict[str, float]:
+        return {"check loss": float(shares @ ((y - predicted) * (self.level - (y < predicted))))}
+
+    def unsmoothed(self, y: Floats, block: Floats, coef: Floats, weights: Floats) -> Floats:
         """The exact solution, by the dual linear program. Rows far from the smooth fit keep their side, if they can."""
         from scipy.optimize import linprog
 

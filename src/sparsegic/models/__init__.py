@@ -1,1 +1,1 @@
-"""One module for each kind of model: from prepared data to a Selection."""
+"""One module for each kind of model: its search, its prices from the noise law, and its result."""

@@ -1,99 +1,178 @@
 """Models whose units are sets of columns."""
 
-from dataclasses import replace
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from sparsegic._arrays import Ints
-from sparsegic.criteria import Calibrated, Pricing
-from sparsegic.data.schema import Schema
-from sparsegic.losses import Scaled
-from sparsegic.models.settings import Settings, dimensions
-from sparsegic.models.working import working_problem
-from sparsegic.results.assemble import Assembler
-from sparsegic.results.averaging import pool_averager
+from sparsegic._arrays import Floats, Ints
+from sparsegic.criteria import Dimensions, Pricing
+from sparsegic.data.prepare import Prepared
+from sparsegic.dependence import Correlation
+from sparsegic.models.assemble import Assembler
+from sparsegic.models.base import UNFINISHED_FIT, Staged, Steps
+from sparsegic.models.calibration import Calibration, first_prices
+from sparsegic.models.options import Options
+from sparsegic.models.working import compression_note, working_problem
+from sparsegic.noise.law import NoiseLaw
+from sparsegic.results.records import Candidate
 from sparsegic.results.selection import Selection
 from sparsegic.screening import Request
-from sparsegic.search.calibration import Calibration
-from sparsegic.search.evidence import neutral_pricing, signal_remains
-from sparsegic.search.exhaustive import exhaustive_search
+from sparsegic.search.base import Search
+from sparsegic.search.default import DefaultSearch
+from sparsegic.search.exhaustive import ExhaustiveSearch
+from sparsegic.search.leftover import signal_remains
+from sparsegic.search.refill import Refill
+from sparsegic.search.rivals import neutral_pricing
 from sparsegic.search.scoreboard import Scoreboard
-from sparsegic.search.stepwise import StepwiseSearch
-from sparsegic.search.thresholded import path_search
+from sparsegic.search.thresholded import PathSearch
 from sparsegic.solvers import Pool, Problem
-from sparsegic.solvers.nuisance import with_fitted_family
+from sparsegic.solvers.nuisance import fit_family
 
-_MAX_REFITS = 4
 _WEAK_EFFECTS = (
     "Taken together, the unselected columns are still clearly associated with the response. There may be many weak "
     "effects, none strong enough to select; for prediction, ridge regression may do better."
 )
+_UNFINISHED_FAMILY = "The family's own parameter was still moving when its estimate reached the limit of steps."
 
 
-def search_columns(problem: Problem, settings: Settings) -> tuple[Scoreboard, StepwiseSearch | None]:
-    """Run the chosen search, in turn with the family's own parameter if it has one.
+class PoolSteps(Steps):
+    """A search among a pool's units, with the noise law's prices and the family's own parameter."""
 
-    The second result is None where there was nothing to search.
-    """
-    board, stepwise = _search(problem, settings, None)
-    for _ in range(_MAX_REFITS):
-        pool, best, family = board.pool, board.best, problem.loss.family
-        if not isinstance(family, Scaled) or not family.is_open or not best.model:
-            break
-        problem = with_fitted_family(problem, pool.block[best.rows], np.hstack([best.fixed_coef, best.coef]))
-        if not family.shapes_loss:
-            pool.problem = problem
-            break
-        board, stepwise = _search(problem, settings, pool.units)
-        if set(board.pool.units[board.best.slots]) == set(pool.units[best.slots]):
-            break
-    return board, stepwise
+    def __init__(
+        self,
+        pool: Pool,
+        pricing: Pricing,
+        make_search: Callable[[Scoreboard], Search],
+        correlation: Correlation | None = None,
+    ) -> None:
+        self.board = board = Scoreboard(pool, first_prices(pricing, pool.problem))
+        self.is_trivial = len(pool.seen) == 0 or pricing.dims.exact_null
+        self.searcher = None if self.is_trivial else make_search(board)
+        self.calibration = (
+            Calibration(board, NoiseLaw(pool.problem, correlation)) if pricing.criterion.is_open else None
+        )
+        self.limits = []
+        self._family_fitted_to = [board.best.model]
+
+    def search(self) -> None:
+        if self.searcher is not None:
+            self.searcher.run()
+
+    def reprice(self) -> bool:
+        return not self.is_trivial and (self._refit_family() or bool(self.calibration and self.calibration.reprice()))
+
+    def widen(self) -> bool:
+        return self.searcher is not None and self.searcher.widen()
+
+    def progress(self) -> str:
+        return f"{len(self.board.best.model)} selected from a pool of {len(self.board.pool)}"
+
+    @property
+    def units(self) -> Ints:
+        return self.board.pool.units[self.board.best.slots]
+
+    def all_limits(self) -> list[str]:
+        unfinished = [] if self.board.best.converged else [UNFINISHED_FIT]
+        return [*self.limits, *(self.searcher.limits if self.searcher else []), *unfinished]
+
+    def _refit_family(self) -> bool:
+        """Return whether the loss changed. Winners that take turns are each given a second estimate, and no more."""
+        board, best, earlier = self.board, self.board.best, self._family_fitted_to
+        before = board.pool.problem
+        if not before.loss.family.own_parameters() or best.model == earlier[-1] or earlier.count(best.model) > 1:
+            return False
+        earlier.append(best.model)
+        problem, converged = fit_family(before, board.pool.block[best.rows], np.hstack([best.fixed_coef, best.coef]))
+        self.limits = [] if converged else [_UNFINISHED_FAMILY]
+        if problem.null.deviance == before.null.deviance:  # a parameter that does not shape the loss
+            board.pool.problem = problem
+            return False
+        board.restart(problem)
+        return True
 
 
-def _search(problem: Problem, settings: Settings, seeds: Ints | None) -> tuple[Scoreboard, StepwiseSearch | None]:
-    pricing = Pricing(settings.rule, dimensions(problem, settings.n_candidates), settings.max_size)
-    board = Scoreboard(Pool(problem), pricing)
-    calibration = Calibration(board, settings.correlation)
-    if len(problem.groups) == 0 or pricing.dims.exact_null:
-        return board, None
-    stepwise = StepwiseSearch(board, calibration, settings.report)
-    if settings.search == "auto" and pricing.max_units:
-        if seeds is None and settings.screen is not None:
-            seeds = settings.screen(Request(problem, neutral_pricing(pricing), stepwise.refill_size)).units
-        stepwise.run(seeds, settings.max_rounds)
-        return board, stepwise
-    if settings.search == "path":
-        path_search(board, calibration, settings.penalty, settings.lambdas, settings.threshold)
-    elif settings.search == "exhaustive":
-        exhaustive_search(board, calibration)
-    stepwise.gather_rivals()
-    return board, stepwise
+class ColumnSteps(PoolSteps):
+    """The search that the options name, over all of X."""
+
+    def __init__(
+        self, problem: Problem, options: Options, seeds: Ints | None = None, correlation: Correlation | None = None
+    ) -> None:
+        """`seeds` are the units to start the pool with."""
+        self.refill: Refill | None = None
+
+        def make_search(board: Scoreboard) -> Search:
+            self.refill, first = Refill(board), seeds
+            if options.search == "path":
+                return PathSearch(board, options.penalty, options.lambdas, options.threshold)
+            if options.search == "exhaustive":
+                return ExhaustiveSearch(board)
+            if first is None and options.screen is not None:
+                first = options.screen(Request(problem, neutral_pricing(board.pricing), self.refill.size)).units
+            return DefaultSearch(board, self.refill, first)
+
+        pricing = Pricing(options.rule, Dimensions.of(problem, options.n_candidates), options.max_size)
+        super().__init__(Pool(problem), pricing, make_search, correlation)
+
+    def finish(self) -> None:
+        """Bring the best model of each size, and the chosen one's substitutes and near misses, onto the board."""
+        if self.searcher is not None and self.refill is not None:
+            self.searcher.finish()
+            if self.refill.totals is None and not self.board.pool.seen.all():
+                self.refill.start(None)
 
 
-def best_prefix(problem: Problem, ranked: Ints) -> Ints:
-    """The leading units that minimize the default criterion."""
-    problem = working_problem(problem) if len(problem.loss.y) > 1 else problem
-    board = Scoreboard(Pool(problem), Pricing(Calibrated(), dimensions(problem)))
-    calibration, fit, lengths = Calibration(board), board.best, {board.best.model: 0}
-    for length in range(1, len(ranked) + 1):
-        if board.pool.add(ranked[length - 1 : length]) and board.value(fit) < np.inf:
-            fit = board.fit(tuple(range(len(board.pool))), fit)
-            lengths[fit.model] = length
-    board.restrict(set(lengths))
-    while calibration.update():
-        pass
-    return ranked[: lengths[board.best.model]]
+class Columns(Staged):
+    """Variables or groups of a table, or the entries or rows of matrix samples. Several responses share them."""
 
+    def __init__(
+        self,
+        prepared: Prepared,
+        options: Options,
+        structure: str,
+        seeds: Ints | None = None,
+        correlation: Correlation | None = None,
+    ) -> None:
+        self.options, self.structure, problem = options, structure, prepared.problem
+        self._original = problem if len(problem.loss.y) > 1 else None
+        self.working = problem if self._original is None else working_problem(problem, options.rule.paper_scale)
+        self.steps = ColumnSteps(self.working, options, seeds, correlation)
+        super().__init__(prepared)
 
-def select_columns(
-    problem: Problem, schema: Schema, settings: Settings, structure: str, original: Problem | None = None
-) -> Selection:
-    board, stepwise = search_columns(problem, settings)
-    findings = [_WEAK_EFFECTS] if stepwise and signal_remains(board, stepwise.totals) else []
-    model, candidates, near_misses = Assembler(board, schema.features, original).assemble()
-    schema = schema.with_family(board.pool.problem.loss.family)
-    fit = Selection(model, candidates, near_misses, schema, board.pricing, structure, settings.search, findings)
-    if original is not None or len(board.pool) == 0:
-        return fit
-    averager = pool_averager(board, model) if problem.loss.width == 1 else None
-    return replace(fit, averager=averager, residuals=board.best.local(board.pool).pearson)
+    def stages(self) -> Iterator[Steps]:
+        yield self.steps
+
+    @property
+    def pricing(self) -> Pricing:
+        return self.steps.board.pricing
+
+    def pool_units(self) -> Ints:
+        return self.steps.board.pool.units
+
+    def winner(self) -> Candidate:
+        return self._assembler().plain(self.steps.board.best)
+
+    def residuals(self) -> Floats:
+        if self._original is not None:
+            return super().residuals()
+        return self.steps.board.best.local(self.steps.board.pool).pearson
+
+    def result(self) -> Selection:
+        steps, board = self.steps, self.steps.board
+        steps.finish()
+        findings = [_WEAK_EFFECTS] if steps.refill and signal_remains(board, steps.refill.totals) else []
+        model, candidates, near_misses, averaging = self._assembler().assemble()
+        return Selection(
+            model=model,
+            candidates=candidates,
+            near_misses=near_misses,
+            schema=self.prepared.schema.with_family(board.pool.problem.loss.family),
+            pricing=board.pricing,
+            structure=self.structure,
+            search=self.options.search,
+            findings=findings + compression_note(self.prepared.problem, self.working),
+            limits=self.limits + steps.all_limits(),
+            averaging=averaging,
+        )
+
+    def _assembler(self) -> Assembler:
+        return Assembler(self.steps.board, self.prepared.schema.features, self._original)

@@ -4,7 +4,7 @@ import numpy as np
 
 from sparsegic.solvers import Problem
 
-ROWS_PER_RESPONSE = 4
+_ROWS_PER_RESPONSE = 4
 _REDUNDANT = 1e-8
 
 
@@ -24,11 +24,17 @@ def working_problem(problem: Problem, paper_scale: bool = False) -> Problem:
     root = np.sqrt(problem.loss.weights)
     _, values, components = np.linalg.svd(residual[varies] * root / scale[varies, None], full_matrices=False)
     count = min(
-        np.count_nonzero(values**2 > _REDUNDANT), max(int(problem.n - len(problem.fixed)) // ROWS_PER_RESPONSE, 1)
+        np.count_nonzero(values**2 > _REDUNDANT), max(int(problem.n - len(problem.fixed)) // _ROWS_PER_RESPONSE, 1)
     )
     # This common scale keeps the determinant.
     typical = np.exp(np.log(values[:count]).mean() + np.log(scale[varies]).mean())
     return problem.with_response(components[:count] * typical / root, joint=True)
+
+
+def rank_is_estimable(problem: Problem) -> bool:
+    """Whether least squares on all columns leaves enough rows to estimate the noise of several responses."""
+    spare = problem.n - len(problem.fixed) - len(problem.groups.columns)
+    return spare > min(len(problem.loss.y), problem.n // _ROWS_PER_RESPONSE) + 2
 
 
 def compression_note(problem: Problem, working: Problem) -> list[str]:

@@ -13,9 +13,9 @@ from sparsegic.api.path import path
 from sparsegic.api.screen import screen
 from sparsegic.criteria import CV
 from sparsegic.errors import require
-from sparsegic.report import plots
-from sparsegic.resampling.job import Job, data_options
+from sparsegic.resampling.job import Job
 from sparsegic.resampling.scores import observed_like
+from sparsegic.results import plots
 from sparsegic.results.evidence import Stability, Tabular, Validation
 from sparsegic.results.graph import Graph
 from sparsegic.results.selection import Selection
@@ -50,8 +50,7 @@ def render(
         tables=shown,
         notes=fit.notes,
         figures=[
-            (caption, _embedded(figure))
-            for caption, figure in _figures(Job(X, y, dict(options), fit), evidence, genome_map)
+            (caption, _embedded(figure)) for caption, figure in _figures(Job(X, y, options, fit), evidence, genome_map)
         ],
         evidence={heading: (part.caption(), html_table(*part.contents())) for heading, part in evidence.items()},
         methods=methods(fit),
@@ -80,32 +79,31 @@ def _page(**parts: Any) -> str:
 
 
 def _figures(job: Job, evidence: dict[str, Tabular], genome_map: tuple[Any, Any]) -> Iterator[tuple[str, Any]]:
-    fit, used, features = job.fit, job.prepared.used, job.fit.schema.features
+    fit, inputs, features = job.fit, job.inputs, job.fit.schema.features
     yield "The least criterion found at each size. The lowest point is the selected model.", fit.plot()
     validation = next((part for part in evidence.values() if isinstance(part, Validation)), None)
     if validation is None:
-        means = job.predict(fit, False)[used]
-        observed = observed_like(job.prepared.problem.loss, means)
+        means = inputs.means(fit, fit.model)
+        observed = observed_like(inputs.prepared.problem.loss, means)
         yield (
             "Fitted against observed, on the rows used for selecting. New rows will fit less well.",
             plots.fitted(observed, means),
         )
     else:
         yield "Observed against predicted, each by a selection that did not see the row.", validation.plot()
-    data = data_options(job.options)
-    if len(features.shape) == 1 and len(job.prepared.problem.groups):
-        marginal = screen(job.X, job.y, "sis", dependence=job.options["dependence"], **data)
+    if len(features.shape) == 1 and len(inputs.prepared.problem.groups):
+        marginal = screen(inputs.X, inputs.y, "sis", dependence=job.options.dependence, **inputs.options)
         caption = "Each column's association on its own. Selected columns need not be the strongest."
-        yield caption, plots.scores(marginal, *genome_map, marked=fit.support)
+        yield caption, plots.scores(marginal.scores, features, "sis", fit.support, "selected", *genome_map)
     if len(features.shape) == 1 and fit.coef.ndim == 1:
-        data = {name: value for name, value in data.items() if name not in ("transform", "min_expression")}
-        solutions = path(job.X, job.y, n_lambdas=30, min_ratio=0.2, tolerance=1e-3, **data)
+        data = {name: value for name, value in inputs.options.items() if name not in ("transform", "min_expression")}
+        solutions = path(inputs.X, inputs.y, n_lambdas=30, min_ratio=0.2, tolerance=1e-3, **data)
         strongest = [unit.columns[0] for unit in sorted(fit.units, key=lambda unit: -(unit.rise or 0))]
         names = features.names_of(np.arange(features.count), levels=True)
         caption = "The lasso path, with the strongest selected columns in colour."
         yield (
             caption + (" It ignores the dependence between rows." if fit.dependence != "none" else ""),
-            plots.path(solutions, names, strongest, fit.schema.kept),
+            plots.path(solutions.lambdas, solutions.coefs, None, names, strongest, fit.schema.kept),
         )
     for part in evidence.values():
         if isinstance(part, Stability) and part.frequencies:

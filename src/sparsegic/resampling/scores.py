@@ -5,16 +5,16 @@ import numpy as np
 from sparsegic._arrays import Floats, Ints
 from sparsegic._jit import kernel
 from sparsegic.data.response import as_probabilities
-from sparsegic.losses import Cox, Loss, Quantile
+from sparsegic.losses import Loss
 
 
 def observed_like(loss: Loss, predicted: Floats) -> Floats:
     """The response with a row a data row: numbers, indicators of the classes, or times beside events."""
-    return loss.data[:2].T if isinstance(loss.family, Cox) else loss.data.T.reshape(predicted.shape)
+    return loss.data[:2].T if loss.family.is_censored else loss.data.T.reshape(predicted.shape)
 
 
 def scores_of(loss: Loss, predicted: Floats, has_classes: bool) -> dict[str, float]:
-    if isinstance(loss.family, Cox):
+    if loss.family.is_censored:
         return {"concordance": concordance(loss.data, predicted, loss.weights)}
     observed, shares = observed_like(loss, predicted), loss.weights / loss.n
     error, spread = (float(np.mean(shares @ (observed - guess) ** 2)) for guess in (predicted, shares @ observed))
@@ -24,9 +24,7 @@ def scores_of(loss: Loss, predicted: Floats, has_classes: bool) -> dict[str, flo
         likelihoods = np.maximum(np.sum(observed * predicted, axis=1), 1e-15)
         correct = observed.argmax(axis=1) == predicted.argmax(axis=1)
         scores |= {"accuracy": float(shares @ correct), "log loss": float(-shares @ np.log(likelihoods))}
-    if isinstance(loss.family, Quantile):
-        scores["check loss"] = float(shares @ ((observed - predicted) * (loss.family.level - (observed < predicted))))
-    return scores
+    return scores | loss.family.own_scores(observed, predicted, shares)
 
 
 def concordance(data: Floats, risks: Floats, weights: Floats) -> float:

@@ -1,6 +1,7 @@
 """P-values and intervals by repeated sample splitting: select on one half, and test on the other."""
 
 from collections import defaultdict
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,18 +11,17 @@ from sparsegic._arrays import Bools, Floats, Ints
 from sparsegic.criteria import Calibrated
 from sparsegic.data.prepare import Prepared
 from sparsegic.dependence import Form
-from sparsegic.losses import Binomial, Cox, Scaled
-from sparsegic.models.dependent import named_form
+from sparsegic.engine.dependent import named_form
+from sparsegic.noise.scales import copies_of
 from sparsegic.resampling.job import Job
+from sparsegic.resampling.validated import select_from
 from sparsegic.results.evidence import Inference, Interval
 from sparsegic.solvers import Problem
 from sparsegic.solvers.newton import newton
-from sparsegic.solvers.nuisance import with_fitted_family
+from sparsegic.solvers.nuisance import fit_family
 
 _SPARE_UNITS = 5
-_LENIENT = (
-    0.5  # an error rate: a test is valid only if the first half has missed nothing, so it should err toward keeping
-)
+_LENIENT = 0.5  # an error rate: a test is valid only if the first half has missed nothing
 
 
 class _Half(NamedTuple):
@@ -53,16 +53,18 @@ def split_inference(job: Job, splits: int, level: float, rng: np.random.Generato
 
 
 def _test(job: Job, first: Bools, level: float) -> _Half:
-    lenient = {"error_rate": _LENIENT} if isinstance(job.fit.rule, Calibrated) else {}
-    fit, held_out = job.select(first, **lenient), job.prepare(~first)
-    room = held_out.problem.n / 8
+    options = job.options
+    if isinstance(options.rule, Calibrated):
+        options = replace(options, rule=replace(options.rule, error_rate=_LENIENT))
+    fit, held_out = select_from(job.inputs.on_rows(first), options), job.inputs.on_rows(~first).prepared
+    room = held_out.problem.sample.draws / 8
     larger = [c for c in fit.candidates if c.size <= fit.model.size + _SPARE_UNITS and c.n_selected <= room]
     model = max([fit.model, *larger], key=lambda candidate: candidate.size)
     columns = model.columns[: model.n_selected]
-    df = held_out.problem.n - len(columns) - len(held_out.problem.fixed)
+    df = held_out.problem.sample.draws - len(columns) - len(held_out.problem.fixed)
     if df < 3 or len(columns) == 0:
         return _Half({}, {})
-    form = named_form(held_out, job.options["dependence"])
+    form = named_form(held_out, options.dependence)
     coef, covariance, identified = _estimate(held_out, columns, form)
     p_values, place = {}, {column: k for k, column in enumerate(columns.tolist())}
     for unit in model.units:
@@ -90,7 +92,7 @@ def _estimate(prepared: Prepared, columns: Ints, form: Form | None) -> tuple[Flo
     """Standardized coefficients, their covariance, and which of them the rows identify."""
     problem, n_fixed = prepared.problem, len(prepared.problem.fixed)
     block = np.vstack([problem.fixed, problem.columns.gather(columns)])
-    loss = with_fitted_family(problem, block[n_fixed:]).loss
+    loss = fit_family(problem, block[n_fixed:]).problem.loss
     start = np.hstack([problem.null_coef, np.zeros((1, len(columns)))])
     coef = newton(loss, block, start, np.zeros(len(block))).coef[0]
     local = loss.at((coef @ block)[None])
@@ -104,15 +106,13 @@ def _estimate(prepared: Prepared, columns: Ints, form: Form | None) -> tuple[Flo
             coef = np.linalg.lstsq(white[:-1].T, white[-1])[0]
         rooted, residual, correlation = white[:-1], white[-1] - coef @ white[:-1], None
     influence = np.linalg.pinv(rooted.T, 1e-7)
-    leverage = np.einsum("ij,ij->j", influence, rooted) / loss.frequency
-    dispersion = residual @ residual / (loss.n - len(block))
-    if not loss.family.quadratic and not isinstance(loss.family, Scaled):
-        dispersion = 1.0 if isinstance(loss.family, Binomial | Cox) else max(dispersion, 1.0)
+    leverage = np.einsum("ij,ij->j", influence, rooted) / (copies := copies_of(problem))
+    dispersion = 1.0 if problem.sample.scale == "known" else residual @ residual / (problem.sample.draws - len(block))
     # Each variance is the larger of the model's own and the sandwich (HC3), times what dependence adds.
     plain = np.einsum("ij,ij->i", influence, influence) + 1e-300
-    sandwich = influence**2 @ (residual**2 / loss.frequency / np.maximum(1 - leverage, 1e-3) ** 2)
+    sandwich = influence**2 @ (residual**2 / copies / np.maximum(1 - leverage, 1e-3) ** 2)
     inflation = np.maximum(dispersion, sandwich / plain)
-    if isinstance(loss.family, Cox):  # its rows' curvatures overstate the information
+    if local.exact is not None:  # where rows are coupled, their curvatures overstate the information
         inflation *= np.maximum(np.linalg.pinv(local.hessian(block), 1e-12).diagonal() / plain, 1.0)
     if correlation is not None:
         inflation *= np.maximum(correlation.variance(influence) / plain, 1.0)

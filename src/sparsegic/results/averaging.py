@@ -1,50 +1,50 @@
 """Criterion-weighted averages of models, for prediction."""
 
 import math
-from collections.abc import Callable
-from copy import copy
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from sparsegic._arrays import Floats, positions_in
 from sparsegic._factored import Factored, svd
 from sparsegic._threads import own_threads
 from sparsegic.criteria import Calibrated, Pricing
 from sparsegic.results.records import Candidate
-from sparsegic.search.scoreboard import Scoreboard
-from sparsegic.search.surrogate import Surrogate
-from sparsegic.solvers import Fit, Pool
+from sparsegic.search.explorer import Explorer
+from sparsegic.search.quadratic import Quadratic
+from sparsegic.solvers.scaling import PoolScale
 
 _TEMPERATURE = 2.0  # posterior weights would have 1, but prices set against false selection are too high for prediction
 _WALKS, _STEPS = 16, 500
 _NEGLIGIBLE = 1e-4
 
 
-def pool_averager(board: Scoreboard, model: Candidate) -> Callable[[], Candidate]:
-    """Put off the averaging until it is asked for, holding on to the pool but not to X."""
-    pool = copy(board.pool)
-    pool.problem = copy(pool.problem)
-    pool.problem.columns = copy(pool.problem.columns)
-    del pool.problem.columns.design
-    return partial(_average_pool, pool, board.best, board.pricing, model)
+@dataclass(frozen=True, eq=False)
+class PoolAverage:
+    """What it takes to average over all models in the pool later on. It holds no rows of X."""
+
+    quadratic: Quadratic
+    scale: PoolScale
+    fixed_coef: Floats
+    """Those of the quadratic's empty model."""
 
 
 @own_threads()
-def _average_pool(pool: Pool, fit: Fit, pricing: Pricing, model: Candidate) -> Candidate:
-    """Average over all models in the pool. For other losses than least squares, on the expansion at the best one."""
-    if pricing.criterion.paper_scale or fit.deviance <= pool.problem.floor:
+def average_pool(parts: PoolAverage, model: Candidate, pricing: Pricing) -> Candidate:
+    """For other losses than least squares, the average is on the expansion at the chosen model."""
+    quadratic, scale = parts.quadratic, parts.scale
+    if pricing.criterion.paper_scale or model.deviance <= quadratic.floor:
         return model
     if isinstance(rule := pricing.criterion, Calibrated):  # multipliers guard the error rate; only vetoes matter here
         vetoes = {unit: factor for unit, factor in (rule.multipliers or {}).items() if factor == math.inf}
-        pricing = pricing.with_criterion(replace(rule, multipliers=vetoes))
-    coef = Surrogate(pool, pricing, fit).average(_TEMPERATURE, _WALKS, _STEPS)
-    sizes = np.maximum.reduceat(np.abs(coef[0]), pool.starts[:-1])
-    slots = np.flatnonzero(sizes > _NEGLIGIBLE * sizes.max())
-    coef = coef[:, pool.rows_of(slots)]
-    fixed_coef = pool.problem.fit_fixed(coef @ pool.block[pool.rows_of(slots)], fit.fixed_coef)
-    columns, coef, intercept = pool.to_user_scale(slots, coef, fixed_coef)
-    selected = len(columns) - len(pool.problem.kept_block)
+        pricing = pricing.with_noise(vetoes, rule.dispersion)
+    table = pricing.table(scale.units, np.diff(scale.starts), model.size, scale.columns.groups.overlap)
+    coef = Explorer(quadratic, table).average(_TEMPERATURE, _WALKS, _STEPS)
+    sizes = np.maximum.reduceat(np.abs(coef[0]), scale.starts[:-1])
+    rows = positions_in(scale.starts, slots := np.flatnonzero(sizes > _NEGLIGIBLE * sizes.max()))
+    fixed_coef = parts.fixed_coef - coef[:, rows] @ quadratic.give[rows]
+    columns, coef, intercept = scale.to_user(slots, coef[:, rows], fixed_coef)
+    selected = len(columns) - len(scale.columns.fixed_columns)
     return replace(model, units=[], numbers=[], columns=columns, coef=coef, intercept=intercept, n_selected=selected)
 
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparsegic._arrays import Floats
+from sparsegic.results import plots
 from sparsegic.results.text import html_table, number, printable, table
 
 _SHOWN = 20
@@ -99,9 +100,7 @@ class Stability(Tabular):
         return dict(vars(self))
 
     def plot(self) -> Any:
-        from sparsegic.report import plots
-
-        return plots.stability(self)
+        return plots.stability(self.frequencies, self.with_substitutes)
 
 
 class Interval(NamedTuple):
@@ -158,6 +157,4 @@ class Validation(Tabular):
         return {"scores": self.scores, "sizes": self.sizes}
 
     def plot(self) -> Any:
-        from sparsegic.report import plots
-
         return plots.fitted(self.observed, self.predicted, "held-out prediction")

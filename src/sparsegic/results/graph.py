@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from sparsegic._arrays import Floats, Ints
+from sparsegic.results import plots
 from sparsegic.results.evidence import Contents, Tabular
 from sparsegic.results.text import number, plural
 
@@ -64,12 +65,21 @@ class Graph(Tabular):
 
     def plot(self) -> Any:
         """The columns that have edges, laid out by springs, as a matplotlib figure."""
-        from sparsegic.report import plots
-
-        return plots.graph(self)
+        return plots.graph(self.names, self.edges, self.partial_correlations)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the graph as JSON, atomically. `sparsegic.load` reads it."""
-        from sparsegic.results.storage import save_graph
+        from sparsegic.results import model_file  # which loads msgspec
 
-        save_graph(self, path)
+        entries = model_file.Precision(self.precision.diagonal().tolist(), self.precision[tuple(self.edges.T)].tolist())
+        graph = model_file.Graph(
+            names=self.names,
+            edges=self.edges.tolist(),
+            precision=entries,
+            rises=self.rises.tolist(),
+            criterion=self.criterion,
+            n=self.n,
+            error_rate=self.error_rate,
+            notes=self.notes,
+        )
+        model_file.write(model_file.GraphResult(graph), path)

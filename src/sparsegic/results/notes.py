@@ -12,7 +12,7 @@ def notes_on(model: Candidate, near_misses: list[NearMiss], pricing: Pricing) ->
     notes = [] if model.units else [_why_empty(model, near_misses, pricing)]
     columns = sum(unit.size for unit in model.units)
     dims = pricing.dims
-    following = 1 if dims.matrix is None else dims.rank_sizes(model.size + 1)[-1]
+    following = 1 if dims.ranks is None else dims.rank_sizes(model.size + 1)[-1]
     one_list = type(pricing) is Pricing  # a composite model has no single next unit
     if one_list and 0 < model.size < dims.n_units and pricing.price(following, model.size, columns) == math.inf:
         notes.append("The model is as large as the size cap allows, so more may matter than it shows.")
@@ -21,30 +21,31 @@ def notes_on(model: Candidate, near_misses: list[NearMiss], pricing: Pricing) ->
             "The model separates some responses perfectly, so maximum likelihood has no finite coefficients. "
             "Those shown come from a weak ridge: their sizes mean little."
         )
-    if (dispersion := pricing.criterion.deviance_scale()) > 1.2 and not dims.unknown_variance:
-        notes.append(f"The deviance was divided by a dispersion of {dispersion:.3g}, estimated on this model.")
+    dispersion = pricing.dispersion(model.deviance, model.n_selected)
+    if dims.sample.scale != "free" and dispersion > max(1.2, 1 + 3 * math.sqrt(2 / dims.sample.draws)):
+        notes.append(f"The prices allow for a dispersion of {dispersion:.3g}, estimated on this model.")
     return notes
 
 
 def why_rank_zero(model: Candidate, pricing: Pricing) -> str:
     dims = pricing.dims
-    assert dims.matrix is not None
+    assert dims.ranks is not None
+    height, width = dims.ranks.shape
     price = pricing.rank_penalty(1)
     if price < (math.inf if pricing.logarithmic else pricing.misfit(model.deviance)):
         return "The rank is zero: no singular direction gains more than its price, the most that noise would gain."
 
     def rows_needed(share: float) -> str:
         """The n at which the price is covered by a signal that gains `share` a row."""
-        n = math.ceil(dims.n)
+        n, sample = math.ceil(dims.n), dims.sample
         while n < 1e9:
-            balanced = None if dims.balanced_n is None else dims.balanced_n * n / dims.n
-            if Pricing(pricing.criterion, replace(dims, n=n, balanced_n=balanced)).rank_penalty(1) < share * n:
+            if Pricing(pricing.criterion, replace(dims, sample=sample.resized(n))).rank_penalty(1) < share * n:
                 return f"about {n:,}"
             n = int(float(f"{n * 1.06 + 1:.2g}"))
         return "over a billion"
 
     return (
-        f"No rank can pay its price with {plural(dims.n, 'row')}: rank one of a {dims.matrix[0]} × {dims.matrix[1]} "
+        f"No rank can pay its price with {plural(dims.n, 'row')}: rank one of a {height} × {width} "
         f"matrix has {plural(dims.rank_sizes(1)[0], 'parameter')}, enough to fit noise as well as any signal. A strong "
         f"signal (half the variance) would need {rows_needed(math.log(2))} rows, and a moderate one (a fifth) "
         f"{rows_needed(-math.log(0.8))}. Smaller matrices, such as block averages, need proportionally fewer."
@@ -55,10 +56,10 @@ def _why_empty(model: Candidate, near_misses: list[NearMiss], pricing: Pricing) 
     dims = pricing.dims
     if dims.n_units == 0:
         return "Nothing was selected: no candidate column varies."
-    if dims.matrix is not None and not dims.exact_null and pricing.max_size != 0:
+    if dims.ranks is not None and not dims.exact_null and pricing.max_size != 0:
         return why_rank_zero(model, pricing)
     if pricing.max_columns == 0:
-        return f"No model could be selected: there are too few rows ({dims.n:g}) for any candidate to be fitted."
+        return f"No model could be selected: there are too few rows ({dims.sample.capacity:g}) to fit any candidate."
     if pricing.max_units == 0:
         return "No model could be selected: the size cap is zero."
     if dims.exact_null:
@@ -91,15 +92,17 @@ def _why_empty(model: Candidate, near_misses: list[NearMiss], pricing: Pricing) 
 
 def _detectable(price: float, pricing: Pricing) -> str:
     """The effect of one column that pays the price four times out of five, by a normal approximation."""
-    dims = pricing.dims
-    if pricing.criterion.paper_scale or price == math.inf or (dims.n_responses > 1 and not dims.unknown_variance):
+    dims, sample = pricing.dims, pricing.dims.sample
+    if pricing.criterion.paper_scale or price == math.inf or (dims.n_responses > 1 and not pricing.logarithmic):
         return ""
     gain = (math.sqrt(price) + 0.84) ** 2
-    if dims.unknown_variance:
-        effect = f"a correlation of {math.sqrt(-math.expm1(-gain / dims.n)):.2f} with the response"
-    elif dims.balanced_n is not None:
-        effect = f"an odds ratio of {math.exp(min(2 * math.sqrt(gain / dims.balanced_n), 50)):.3g} a standard deviation"
+    if pricing.logarithmic:
+        effect = f"a correlation of {math.sqrt(-math.expm1(-gain / sample.draws)):.2f} with the response"
+    elif sample.balanced_n is not None:
+        effect = (
+            f"an odds ratio of {math.exp(min(2 * math.sqrt(gain / sample.balanced_n), 50)):.3g} a standard deviation"
+        )
     else:
-        slope = pricing.criterion.deviance_scale() * math.sqrt(gain / (dims.n * dims.variance_bound))
+        slope = pricing.criterion.deviance_scale() * math.sqrt(gain / (dims.n * sample.variance_bound))
         effect = f"an effect of {slope:.2g} a standard deviation on the linear predictor"
     return f" About {effect} would have been found four times out of five."

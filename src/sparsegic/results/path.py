@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sparsegic._arrays import Floats
+from sparsegic._arrays import Bools, Floats
 from sparsegic._factored import Factors
+from sparsegic.results import plots
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -17,6 +18,8 @@ class Path:
     intercepts: Floats
     gaps: Floats
     """Duality gaps: each bounds how far the objective is above its minimum. NaN for SCAD and MCP."""
+    converged: Bools
+    """False at each λ whose fit reached its limit of steps before its tolerance."""
     passes: float
     """How many times the size of X was read."""
     family: str
@@ -39,12 +42,11 @@ class Path:
 
     def plot(self, names: list[str] | None = None) -> Any:
         """The coefficients, or the singular values, against λ."""
-        from sparsegic.report import plots
-
-        return plots.path(self, names)
+        return plots.path(self.lambdas, self.coefs, self.factors, names)
 
     def __repr__(self) -> str:
+        unfinished = "" if self.converged.all() else f", {(~self.converged).sum()} stopped at the limit of steps"
         return (
             f"Path({self.family}, {len(self.lambdas)} values of λ from {self.lambdas.max():.4g} to "
-            f"{self.lambdas.min():.4g}, largest gap {self.gaps.max():.2g})"
+            f"{self.lambdas.min():.4g}, largest gap {self.gaps.max():.2g}{unfinished})"
         )

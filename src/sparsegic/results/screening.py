@@ -6,6 +6,7 @@ from typing import Any
 
 from sparsegic._arrays import Floats, Ints
 from sparsegic.data.features import Features
+from sparsegic.results import plots
 from sparsegic.results.text import magnitude, plural, table
 
 _SHOWN = 20
@@ -61,9 +62,7 @@ class Screening:
 
     def plot(self, positions: Any = None, chromosomes: Any = None) -> Any:
         """The scores by column, or along a map with a position and perhaps a chromosome for each column."""
-        from sparsegic.report import plots
-
-        return plots.scores(self, positions, chromosomes)
+        return plots.scores(self.scores, self.features, self.method, self.support, "kept", positions, chromosomes)
 
     def __repr__(self) -> str:
         return self.summary()

@@ -5,20 +5,18 @@ import textwrap
 from collections.abc import Iterator
 from dataclasses import asdict
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from sparsegic.results.fitted import Fitted
 from sparsegic.results.records import Unit
 from sparsegic.results.text import html_table, magnitude, number, plural, printable, table
-
-if TYPE_CHECKING:
-    from sparsegic.results.selection import Selection
 
 _SHOWN_SUBSTITUTES = 3
 
 
-def summarize(fit: "Selection") -> str:
+def summarize(fit: Fitted) -> str:
     rate = "" if fit.error_rate is None else f" at error rate {fit.error_rate:.2g}"
     lines = [
         f"Selected {headline(fit)} from {plural(fit.n, 'row')} ({fit.family}).",
@@ -32,7 +30,7 @@ def summarize(fit: "Selection") -> str:
     return "\n".join(lines)
 
 
-def about_family(fit: "Selection") -> list[str]:
+def about_family(fit: Fitted) -> list[str]:
     """What a reader needs to interpret the coefficients."""
     if fit.family == "binomial" and fit.classes is not None:
         return ["Coefficients are log odds of {1} against {0}.".format(*fit.classes.tolist())]
@@ -44,22 +42,22 @@ def about_family(fit: "Selection") -> list[str]:
     return [f"The family has {described}."] if described else []
 
 
-def as_html(fit: "Selection") -> str:
+def as_html(fit: Fitted) -> str:
     parts = [f"<p>Selected {escape(headline(fit))} from {plural(fit.n, 'row')} ({escape(fit.family)}).</p>"]
     parts += [html_table(*contents) for contents in tables(fit)]
     return "".join([*parts, *(f"<p>{escape(note)}</p>" for note in fit.notes)])
 
 
-def headline(fit: "Selection") -> str:
-    if fit.structure == "low-rank":
-        return "rank {} of a {} × {} matrix".format(fit.rank, *fit.pricing.dims.matrix or ())
+def headline(fit: Fitted) -> str:
+    if (ranks := fit.pricing.dims.ranks) is not None:
+        return "rank {} of a {} × {} matrix".format(fit.rank, *ranks.shape)
     count = f"{fit.model.size} of {plural(fit.n_candidates, _noun(fit))}".replace("entrys", "entries")
     if fit.pricing.dims.noise_gains:
         return plural(fit.model.size, _noun(fit))
     return count + (f" at rank {fit.rank}" if fit.structure == "low-rank-rows" else "")
 
 
-def tables(fit: "Selection") -> Iterator[tuple[list[str], list[list[str]], str]]:
+def tables(fit: Fitted) -> Iterator[tuple[list[str], list[list[str]], str]]:
     """Each table's header, rows and alignment."""
     if fit.structures:
         rows = [
@@ -87,7 +85,7 @@ def tables(fit: "Selection") -> Iterator[tuple[list[str], list[list[str]], str]]
         yield ["near miss" if fit.units else "closest candidate", "gain", "price"], rows, "<>>"
 
 
-def _noun(fit: "Selection") -> str:
+def _noun(fit: Fitted) -> str:
     if fit.structure == "sparse" and (fit.schema.response.names or len(fit.schema.features.shape) == 2):
         return "entry"
     if fit.structure == "rows" and len(fit.model.coef) == 1:
@@ -97,7 +95,7 @@ def _noun(fit: "Selection") -> str:
     return "group" if fit.schema.grouped else "variable"
 
 
-def _rows(fit: "Selection") -> list[list[str]]:
+def _rows(fit: Fitted) -> list[list[str]]:
     model, rows = fit.model, []
     coef = dict(zip(model.columns.tolist(), model.coef.T, strict=True))
     itemized = _noun(fit) in ("group", "variable")
@@ -130,7 +128,7 @@ def _substitutes(unit: Unit) -> str:
     return ", ".join(shown) + (f" and {hidden} more" if hidden else "")
 
 
-def as_dict(fit: "Selection") -> dict[str, Any]:
+def as_dict(fit: Fitted) -> dict[str, Any]:
     units = [asdict(unit) | {"columns": fit.schema.names_of(unit.columns, levels=True)} for unit in fit.units]
     return finite(
         {
@@ -160,6 +158,7 @@ def as_dict(fit: "Selection") -> dict[str, Any]:
             "passes": fit.passes,
             "units": units,
             "near_misses": [asdict(miss) for miss in fit.near_misses],
+            "converged": fit.converged,
             "notes": fit.notes,
         }
     )

@@ -1,1 +1,1 @@
-"""Sources of candidate models: the penalized path, the stepwise search and enumeration."""
+"""Searches for the best models at fixed prices. None of them changes a price, or calls back to ask for one."""

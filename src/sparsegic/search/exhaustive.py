@@ -6,38 +6,43 @@ from itertools import combinations
 import numpy as np
 
 from sparsegic.errors import InputError
-from sparsegic.search.calibration import Calibration
+from sparsegic.search.base import Search
 from sparsegic.search.scoreboard import TIE, Scoreboard
-from sparsegic.solvers import Fit, refit
+from sparsegic.solvers import Fit, Problem, refit
 from sparsegic.solvers.refit import Model
 
 MAX_MODELS = {True: 2**21, False: 2**17}
 """For least squares and for other losses: a few minutes' work."""
 
 
-def exhaustive_search(board: Scoreboard, calibration: Calibration) -> None:
-    pool = board.pool
-    _require_feasible(len(pool.seen), board.pricing.max_units, MAX_MODELS[pool.problem.loss.family.quadratic])
-    pool.add(np.arange(len(pool.seen)))
-    deviances = []
-    near: Fit | None = None
-    for model in _models(board):
-        near = refit(pool, model, near)
-        deviances.append(near.deviance)
-    units = pool.units.tolist()
-    searching = True
-    while searching:
+class ExhaustiveSearch(Search):
+    def __init__(self, board: Scoreboard) -> None:
+        super().__init__(board)
+        pool = board.pool
+        _require_feasible(len(pool.seen), board.pricing.max_units, MAX_MODELS[pool.problem.loss.family.quadratic])
+        pool.add(np.arange(len(pool.seen)))
+        self._deviances: list[float] = []
+        self._fitted: Problem | None = None
+
+    def run(self) -> None:
+        board, pool, units = self.board, self.pool, self.pool.units.tolist()
+        if self._fitted is not pool.problem:
+            self._fitted, self._deviances = pool.problem, [fit.deviance for fit in _fits(board)]
         # Only the best model of each shape is kept: no criterion that prices units by size prefers another.
         leaders: dict[tuple[int, ...], tuple[float, Model]] = {}
-        for model, deviance in zip(_models(board), deviances, strict=True):
+        for model, deviance in zip(_models(board), self._deviances, strict=True):
             paid = pool.paid_sizes(np.array(model, np.int64)).tolist()
             shape, value = tuple(sorted(paid)), board.pricing.value(deviance, [units[slot] for slot in model], paid)
             if value < leaders.get(shape, (np.inf,))[0] - TIE:
                 leaders[shape] = value, model
         for _, model in leaders.values():
             board.fit(model)
-        criterion = board.pricing.criterion
-        searching = calibration.update() or board.pricing.criterion != criterion
+
+
+def _fits(board: Scoreboard) -> Iterator[Fit]:
+    near = None
+    for model in _models(board):
+        yield (near := refit(board.pool, model, near))
 
 
 def _models(board: Scoreboard) -> Iterator[Model]:

@@ -9,8 +9,8 @@ from sparsegic._arrays import Floats, Ints, starts_of
 from sparsegic._jit import kernel
 from sparsegic._linalg import cholesky, orthonormalizer
 from sparsegic.criteria import Pricing
-from sparsegic.search.geometry import geometry
-from sparsegic.solvers import Fit, Pool
+from sparsegic.solvers import Fit, Pool, refit
+from sparsegic.solvers.geometry import geometry
 
 _REDUNDANT = 1e-8  # a pass computes adjusted variances by subtraction, so it needs a wider margin than the pool
 
@@ -47,13 +47,17 @@ class Scanner:
         packed = self.pool.problem.columns.group_correlations(self._columns, self._starts)
         return packed, starts_of(np.diff(self._starts) ** 2)
 
-    def scan(self, fit: Fit, pricing: Pricing, probes: Ints, n_ahead: int) -> Scores:
-        """`probes` are outside slots to pair units with. The first `n_ahead` are the look-ahead units."""
+    def scan(self, fit: Fit, pricing: Pricing, probes: Ints, n_ahead: int, adjusted: bool = True) -> Scores:
+        """`probes` are outside slots to pair units with. The first `n_ahead` are the look-ahead units.
+
+        Unless `adjusted`, units are not adjusted for the model's, so a large model costs the pass nothing.
+        """
         pool, problem = self.pool, self.pool.problem
         local, root = fit.local(pool), np.sqrt(problem.loss.weights)
         curvature = max(local.curvature.sum() / problem.n, 1e-300)
         scale = np.sqrt(pricing.slope(fit.deviance) / curvature)
         residual = local.residual / root * scale
+        fit = fit if adjusted else refit(pool, ())
         space = geometry(pool, fit, probes, root, residual)
         q, rank, k = len(residual), len(space.basis), len(fit.slots)
         # Everything that the kernel needs is a linear combination of these few vectors.
@@ -71,7 +75,7 @@ class Scanner:
         effects = mixing[q + rank :] @ (vectors @ residual.T)
         effects[:k] = space.effects * scale * curvature
         signs = np.repeat([-1.0, 1.0], [k, len(probes)])
-        prices = np.array([pricing.price(size, 0, 0) for size in pool.sizes[np.r_[fit.slots, probes]].tolist()])
+        prices = pricing.prices(pool.sizes[np.r_[fit.slots, probes]])
         del space, ahead
         vectors *= root / np.sqrt(problem.n)
         products_of, depth = problem.columns.products_with(vectors), len(vectors) + len(mixing)

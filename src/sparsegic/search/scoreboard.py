@@ -1,7 +1,8 @@
 """The models that have been refitted, and their exact criteria."""
 
-from sparsegic.criteria import Criterion, Pricing
-from sparsegic.solvers import Fit, Pool, refit
+from sparsegic.criteria import PriceTable, Pricing
+from sparsegic.search.quadratic import Quadratic, expand
+from sparsegic.solvers import Fit, Pool, Problem, refit
 from sparsegic.solvers.refit import Model
 
 TIE = 1e-6
@@ -31,9 +32,22 @@ class Scoreboard:
         """How far a fit's criterion is above the best."""
         return self._values[fit.model] - self._values[self.best.model]
 
-    def reprice(self, criterion: Criterion) -> None:
+    def expanded(self, fit: Fit, pricing: Pricing | None = None) -> tuple[Quadratic, PriceTable]:
+        """The pool's quadratic around a fit, and the prices of its units: all that an explorer takes."""
+        pool, pricing = self.pool, pricing or self.pricing
+        table = pricing.table(pool.units, pool.sizes, len(fit.model), pool.problem.groups.overlap)
+        return expand(pool, fit, pricing), table
+
+    def restart(self, problem: Problem) -> None:
+        """Go on with another loss on the same pool. Only the best model is fitted again."""
+        best, self.pool.problem, self._eligible = self.best, problem, None
+        self.fits, self._values, self.best = {}, {}, refit(self.pool, ())
+        self.enter(self.best)
+        self.fit(best.model, best)
+
+    def reprice(self, pricing: Pricing) -> None:
         """Score every fit anew."""
-        self.pricing = self.pricing.with_criterion(criterion)
+        self.pricing = pricing
         self.best = self.candidates()[0]
         for fit in [self.best, *self.fits.values()]:
             self.enter(fit)
@@ -41,7 +55,7 @@ class Scoreboard:
     def restrict(self, models: set[Model]) -> None:
         """End the search: other models can still be fitted for comparison, but cannot win."""
         self._eligible = models
-        self.reprice(self.pricing.criterion)
+        self.reprice(self.pricing)
 
     def candidates(self) -> list[Fit]:
         return [fit for model, fit in self.fits.items() if self._eligible is None or model in self._eligible]

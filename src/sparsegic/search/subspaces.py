@@ -13,7 +13,7 @@ from sparsegic.solvers import Problem
 from sparsegic.solvers.newton import newton
 from sparsegic.solvers.path import default_lambdas
 from sparsegic.solvers.proximal import ProximalPath
-from sparsegic.structures.norms import Component, Norm
+from sparsegic.terms.norms import Component, Norm
 
 _LOOKAHEAD = 3  # components past the best model
 _PATIENCE = 5  # values of λ without a better model
@@ -27,6 +27,7 @@ class SubspaceFit(NamedTuple):
     fixed_coef: Floats
     deviance: float
     criterion: float
+    converged: bool = True
 
     def coef(self, zero: Matrix) -> Matrix:
         directions = [direction for component in self.components for direction in component.directions]
@@ -56,7 +57,7 @@ def subspace_search(
         for count in range(1, len(components) + 1) if threshold is None else [len(components)]:
             fit = _refit(problem, pricing, components[:count], block)
             if fit.criterion < (leaders[count].criterion if count in leaders else np.inf):
-                leaders[count] = fit
+                leaders[count] = fit._replace(converged=fit.converged and solution.converged)
         improved = best is None or any(fit.criterion < best.criterion - 0.1 for fit in leaders.values())
         stale = 0 if improved or len(components) < reach else stale + 1
         if lambdas is None and stale > _PATIENCE:
@@ -69,11 +70,12 @@ def _refit(problem: Problem, pricing: Pricing, components: list[Component], bloc
     penalty = pricing.penalty(range(len(components)), pricing.dims.sizes_of([len(c.directions) for c in components]))
     if penalty == np.inf:
         return SubspaceFit(components, np.zeros(count), problem.null_coef, np.inf, np.inf)
-    ridges = np.r_[np.zeros(n_fixed), np.full(count, problem.loss.family.ridge)]
+    ridges = np.r_[np.zeros(n_fixed), np.full(count, problem.ridge)]
     start = np.hstack([problem.null_coef, np.zeros((1, count))])
-    coef, deviance, _ = newton(problem.loss, block[: n_fixed + count], start, ridges, problem.floor)
+    coef, deviance, _, converged = newton(problem.loss, block[: n_fixed + count], start, ridges, problem.floor)
     deviance = max(deviance, problem.floor)
-    return SubspaceFit(components, coef[0, n_fixed:], coef[:, :n_fixed], deviance, pricing.misfit(deviance) + penalty)
+    criterion = pricing.misfit(deviance) + penalty
+    return SubspaceFit(components, coef[0, n_fixed:], coef[:, :n_fixed], deviance, criterion, converged)
 
 
 def noise_gains(problem: Problem, operator: Stack, norm: Norm) -> tuple[float, ...]:

@@ -16,6 +16,7 @@ SWEPT, UNITS, COLUMNS = range(3)
 RSS, COST, FLOOR = range(3)
 ALL = 0
 _IMPROVEMENT = 1e-6
+_DISTINCT = 1e-6  # the share of its variance that a column must keep beside its partner
 
 
 class State(NamedTuple):
@@ -258,3 +259,35 @@ def try_pairs(s: State, values: Floats, units: Ints, swapping: bool) -> None:
             toggle(s, other)
             toggle(s, other)
         toggle(s, unit)
+
+
+@kernel
+def pair_gains(s: State, gains: Floats) -> None:
+    """For units of one column: the most that the RSS falls if each enters together with a later one."""
+    table, blocks, row, width = s.table, s.blocks, s.pivot, len(s.pivot)
+    inverses, alone, together = np.zeros(width), np.zeros(width), np.empty(width)
+    for j in range(width):
+        if not s.member[j] and s.costs[j] < np.inf and blocks[j] > _DISTINCT * s.gram[j, j]:
+            inverses[j] = 1 / blocks[j]
+            for r in range(s.n_responses):
+                alone[j] += table[r, j] ** 2 * inverses[j]
+    for i in range(width):
+        gains[i] = -np.inf
+        if inverses[i] == 0:
+            continue
+        later, own, source = row[i + 1 :], together[i + 1 :], s.gram[i, i + 1 :]
+        for j in range(len(later)):
+            later[j], own[j] = source[j], 0.0
+        for k in range(s.n_responses, s.n_responses + s.counts[SWEPT]):
+            factor, swept = s.gram[i, s.swept[k]], table[k, i + 1 :]
+            for j in range(len(later)):
+                later[j] -= factor * swept[j]
+        for r in range(s.n_responses):
+            factor, scores = table[r, i] * inverses[i], table[r, i + 1 :]
+            for j in range(len(later)):
+                own[j] += (scores[j] - factor * later[j]) ** 2
+        others = inverses[i + 1 :]
+        for j in range(len(later)):
+            own[j] *= others[j] / max(1 - later[j] ** 2 * inverses[i] * others[j], _DISTINCT)
+        for j in range(len(later)):
+            gains[i] = max(gains[i], alone[i] + own[j])

@@ -20,6 +20,7 @@ class RankFit(NamedTuple):
     coef: Factored
     fixed_coef: Floats
     deviance: float
+    converged: bool = True
 
 
 def refine(
@@ -27,10 +28,9 @@ def refine(
     operator: Stack | Sampling,
     start: RankFit,
     converged: Callable[[float, float], bool],
-    ridge: float,
 ) -> RankFit:
     """Sweep until `converged` accepts two successive deviances. A new direction needs only its right factor."""
-    fit, previous = start, np.inf
+    fit, previous, ridge = start, np.inf, problem.ridge
     for sweep in range(_MAX_SWEEPS):
         for transposed in (False, True):
             coef = fit.coef.T if transposed else fit.coef
@@ -42,9 +42,9 @@ def refine(
                 fit = _sampled_step(problem, operator, turned, transposed, ridge)
             fit = fit._replace(coef=fit.coef.T if transposed else fit.coef, deviance=max(fit.deviance, problem.floor))
         if sweep and converged(previous, fit.deviance):
-            break
+            return fit._replace(converged=True)
         previous = fit.deviance
-    return fit
+    return fit._replace(converged=False)
 
 
 def widened(
@@ -66,7 +66,7 @@ def _dense_step(problem: Problem, operator: Stack, fit: RankFit, transposed: boo
     n_fixed, own = len(problem.fixed), fit.coef.left
     block = np.concatenate([problem.fixed, operator.contract(fit.coef.right, transposed)])
     ridges = np.r_[np.zeros(n_fixed), np.full(own.size, ridge)]
-    coef, deviance, _ = newton(
+    coef, deviance, *_ = newton(
         problem.loss, block, np.hstack([fit.fixed_coef, own.reshape(1, -1)]), ridges, 0.0, steps=1
     )
     return RankFit(Factored(coef[0, n_fixed:].reshape(own.shape), fit.coef.right), coef[:, :n_fixed], deviance)
@@ -83,7 +83,9 @@ def _sampled_step(problem: Problem, operator: Sampling, fit: RankFit, transposed
     local = evaluate(own, fit.fixed_coef)
     # A row with few entries is not determined by them. This ridge weighs as much as one entry at the present noise
     # level, so it vanishes for exact data.
-    ridge = (local.deviance / problem.null.deviance if problem.loss.family.quadratic else ridge + 0.25) / len(other)
+    ridge = (
+        local.deviance / problem.null.deviance if problem.loss.family.quadratic else ridge + 0.25 * problem.loss.unit
+    ) / len(other)
     curved = fixed * local.curvature
     grams, products = operator.normal_equations(other, transposed, local.curvature, np.vstack([local.residual, curved]))
     products[:, :, 0] -= ridge * own

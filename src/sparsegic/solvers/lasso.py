@@ -31,6 +31,8 @@ class Point:
     score: Floats | None = None
     """Those rows' products with the residual, roughly."""
     eta: Floats | None = None
+    converged: bool = True
+    """False if the steps ran out before the tolerance was met."""
 
     def padded(self, pool: Pool) -> Floats:
         coef = np.zeros((len(self.coef), len(pool.block)))
@@ -103,7 +105,7 @@ def _by_gram(pool: Pool, level: Level, coef: Floats, fixed_coef: Floats, toleran
         score = pool.null_score - coef @ pool.gram
         excess = level.excess(coef, score, pool.starts)
         if excess.max(initial=0) <= tolerance:
-            break
+            return Point(coef, fixed_coef)
         rows = pool.rows_of(slots := (excess > -_NEAR).nonzero()[0])
         own = level._replace(slopes=level.slopes[slots])
         working, gram, score = coef.take(rows, axis=1), submatrix(pool.gram, rows), score.take(rows, axis=1)
@@ -113,7 +115,7 @@ def _by_gram(pool: Pool, level: Level, coef: Floats, fixed_coef: Floats, toleran
         starts, slack = starts_of(pool.sizes[slots]), own.slopes * tolerance / 8
         descend(gram, score, working, starts, own.slopes, slack, knees=own.knees())
         coef[:, rows] = working
-    return Point(coef, fixed_coef)
+    return Point(coef, fixed_coef, converged=False)
 
 
 class _Newton:
@@ -135,6 +137,7 @@ class _Newton:
         aim, care, record, stalled = np.inf, 1.0, np.inf, 0
         patience = _PATIENCE * (1 if level.penalty.convex else 10)
         local = self.loss.at(eta := pool.predictor(self.rows, coef, fixed_coef))
+        converged = True
         for _ in range(_MAX_STEPS):
             score, fixed_score = pool.products(self.rows, local.residual), local.residual @ self.fixed.T
             worst = max(level.excess(coef, score, self.starts).max(initial=0), np.abs(fixed_score).max() / self._unit)
@@ -161,9 +164,11 @@ class _Newton:
             else:
                 break
             coef, fixed_coef, eta, local = coef + step, fixed_coef + fixed_step, eta + move, trial
+        else:
+            converged = False
         spread = np.zeros_like(start.coef)
         spread[:, self.rows] = coef
-        return Point(spread, fixed_coef, None, eta), local
+        return Point(spread, fixed_coef, None, eta, converged), local
 
     def _objective(self, local: Local, coef: Floats, slopes: Floats) -> float:
         return (local.deviance + self.level.ridge * np.vdot(coef, coef)) / 2 + slopes @ run_norms(coef, self.starts)

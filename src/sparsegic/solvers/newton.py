@@ -6,9 +6,10 @@ import numpy as np
 
 from sparsegic._arrays import Floats
 from sparsegic._linalg import solve_gram
-from sparsegic.losses import Loss, Scaled
+from sparsegic.losses import Loss
 from sparsegic.losses.loss import flat, unflat
 
+_MAX_STEPS = 100
 _MAX_HALVINGS = 50
 
 
@@ -18,6 +19,8 @@ class Optimum(NamedTuple):
     """With the ridge term."""
     finite: bool
     """False if the predictor was still moving when the deviance had stopped: the minimum lies at infinity."""
+    converged: bool = True
+    """False if the steps ran out."""
 
 
 def newton(
@@ -27,24 +30,24 @@ def newton(
     ridge: Floats,
     tolerance: float = 1e-9,
     *,
-    steps: int = 100,
+    steps: int | None = None,
     base: Floats | float = 0.0,
     hasty: bool = False,
 ) -> Optimum:
     """Minimize deviance(base + coef @ block) + Σ ridge·coef², until a step promises less than `tolerance`.
 
-    For a family in the units of y, the tolerance is relative to the mean deviance. A `hasty` run saves a Hessian,
-    and does not check that the minimum is finite.
+    The tolerance is in the loss's unit, or where its scale is free, relative to the mean deviance. A `hasty` run
+    saves a Hessian, and does not check that the minimum is finite.
     """
-    coef, scaled = start, isinstance(loss.family, Scaled)
+    coef, scaled = start, loss.family.free_scale
     eta = base + coef @ block
     local = loss.at(eta)
     value = local.deviance + float((coef**2 @ ridge).sum())
-    diagonal = (ridge if scaled else ridge + 1e-14).repeat(len(coef))
+    diagonal = (ridge if scaled else ridge + 1e-14 * loss.unit).repeat(len(coef))
     hessian = None
-    for _ in range(steps):
+    for _ in range(steps or _MAX_STEPS):
         score = local.residual @ block.T - ridge * coef
-        enough = tolerance * (abs(value) / loss.n if scaled else 1) + 1e-13 * abs(value)
+        enough = tolerance * (abs(value) / loss.n if scaled else loss.unit) + 1e-13 * abs(value)
         if hasty and hessian is not None:  # the last Hessian can tell that this is the end
             step = unflat(solve_gram(hessian, flat(score)), len(coef))
             if (promised := float(np.vdot(step, score))) <= enough:
@@ -68,4 +71,4 @@ def newton(
         else:
             return Optimum(coef, value, True)  # rounding error in the deviance hides any further gain
         coef, eta, local, value = coef + step, eta + move, trial, trial_value
-    return Optimum(coef, value, not loss.family.ridge)
+    return Optimum(coef, value, not loss.family.ridge, False)

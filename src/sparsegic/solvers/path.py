@@ -13,6 +13,7 @@ from sparsegic.solvers.penalties import AdaptiveLasso, Lasso
 from sparsegic.solvers.pool import Pool
 from sparsegic.solvers.problem import Problem
 
+UNFINISHED_PATH = "Some fits of the penalized path reached their limit of steps before their tolerance."
 _BATCH, _BATCH_VALUES = 32, 2_000_000  # the most values of λ in a pass, and of their residuals
 _FIRST_VALUES = 3_000_000  # tall data start with a smaller pool
 _HEADROOM = 4  # the pool's size over the model's
@@ -30,6 +31,7 @@ class Solution:
     fixed_coef: Floats
     gap: float
     """An upper bound on the objective's distance from its minimum; NaN for a concave penalty."""
+    converged: bool
 
 
 def default_lambdas(top: float, count: int, ratio: float) -> Floats:
@@ -167,7 +169,8 @@ class PenalizedPath:
                 / problem.n,
                 0.0,
             )
-        return Solution(lam, slots, norms[slots], point.coef.take(pool.rows_of(slots), axis=1), point.fixed_coef, gap)
+        coef = point.coef.take(pool.rows_of(slots), axis=1)
+        return Solution(lam, slots, norms[slots], coef, point.fixed_coef, gap, point.converged)
 
 
 def _active(point: Point) -> int:

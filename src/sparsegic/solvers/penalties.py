@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from sparsegic.errors import InputError, unknown
+from sparsegic.errors import InputError, instance_of, unknown
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ _BY_NAME = {kind.name: kind() for kind in (Lasso, AdaptiveLasso, SCAD, MCP, Elas
 
 
 def as_penalty(penalty: str | Lasso) -> Lasso:
-    if isinstance(penalty, Lasso):
+    if isinstance(penalty := instance_of(penalty, Lasso, "penalty"), Lasso):
         return penalty
     name = str(penalty).lower().replace("_", "-").replace(" ", "-").removesuffix("-lasso")
     if name not in _BY_NAME:

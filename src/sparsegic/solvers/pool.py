@@ -10,6 +10,7 @@ from sparsegic._linalg import COLLINEAR, solve_gram, submatrix
 from sparsegic._memory import require_room
 from sparsegic.losses import Local
 from sparsegic.solvers.problem import Problem
+from sparsegic.solvers.scaling import PoolScale
 
 
 class Pool:
@@ -31,7 +32,6 @@ class Pool:
         self.block = self._exact.rows
         self._loadings = np.zeros((0, len(problem.fixed)))
         self._axes, self._axis_starts = np.zeros(0), starts_of(self.sizes)
-        """For each row in turn, its coefficients on its unit's columns."""
         self._gram = np.zeros((0, 0))
         self.null_score = np.zeros((problem.loss.width, 0))
         """Each row's product with the empty model's residual."""
@@ -171,27 +171,13 @@ class Pool:
             dtype=float,
         )
 
-    def to_user_scale(self, slots: Ints, coef: Floats, fixed_coef: Floats) -> tuple[Ints, Floats, Floats]:
-        """From coefficients of the slots' rows to (columns, coefficients, intercepts) for raw X."""
-        rows, groups = self.rows_of(slots), self.problem.groups
-        fixed_coef, columns = fixed_coef - coef @ self._loadings[rows], groups.columns_of(self.units[slots])
-        if not groups.single:
-            spread = np.zeros((len(coef), len(columns)))
-            coef = _unrotate(np.ascontiguousarray(coef), rows, self.sizes[slots], self._axes, self._axis_starts, spread)
-        return self.problem.to_user_scale(columns, coef, fixed_coef)
+    def model_rows(self, rows: Ints) -> Floats:
+        """The fixed rows and then these, as a new block."""
+        return np.concatenate([self.problem.fixed, self.block[rows]])
 
-
-@kernel
-def _unrotate(coef: Floats, rows: Ints, sizes: Ints, axes: Floats, axis_starts: Ints, spread: Floats) -> Floats:
-    first_row, first_column = 0, 0
-    for size in sizes:
-        for j in range(first_row, first_row + size):
-            first, last = axis_starts[rows[j]], axis_starts[rows[j] + 1]
-            for r in range(len(coef)):
-                for k in range(last - first):
-                    spread[r, first_column + k] += coef[r, j] * axes[first + k]
-        first_row, first_column = first_row + size, first_column + last - first
-    return spread
+    @property
+    def scale(self) -> PoolScale:
+        return PoolScale(self.problem.scale, self.units, self.starts, self._loadings, self._axes, self._axis_starts)
 
 
 @kernel

@@ -8,9 +8,10 @@ import numpy as np
 from sparsegic._arrays import Floats, Ints
 from sparsegic._linalg import COLLINEAR, orthonormalizer, solve_gram
 from sparsegic.design import Standardized
-from sparsegic.losses import Local, Loss, Scaled
+from sparsegic.losses import Local, Loss, Sample
 from sparsegic.solvers.newton import newton
-from sparsegic.structures import Groups
+from sparsegic.solvers.scaling import ColumnScale
+from sparsegic.terms import Groups
 
 
 class Problem:
@@ -34,10 +35,16 @@ class Problem:
         sources = [(columns, kept)] + ([] if covariates is None else [(covariates, np.arange(covariates.n_columns))])
         block = np.vstack([source.gather(index) for source, index in sources])
         self.kept_block = block
-        self._fixed_mean = np.concatenate([source.mean[index] for source, index in sources])
-        self._fixed_columns = np.r_[kept, columns.n_columns + np.arange(len(block) - len(kept))]
         transform = orthonormalizer(self.weigh(block) @ block.T / self.n) if len(block) else block[:, :0]
-        self._fixed_transform = transform * np.concatenate([source.factor[index] for source, index in sources])
+        self.scale = ColumnScale(
+            groups,
+            columns.mean,
+            columns.factor,
+            fixed_columns=np.r_[kept, columns.n_columns + np.arange(len(block) - len(kept))],
+            fixed_mean=np.concatenate([source.mean[index] for source, index in sources]),
+            fixed_transform=transform * np.concatenate([source.factor[index] for source, index in sources]),
+            outputs=loss.outputs,
+        )
         self.fixed = np.vstack([np.ones(columns.n_rows), transform @ block])
         """Orthogonal rows of mean square one that span the fixed columns, the intercept first."""
 
@@ -48,7 +55,7 @@ class Problem:
     def with_loss(self, loss: Loss) -> "Problem":
         """The same columns and weights."""
         twin = copy(self)
-        for name in ("null_coef", "null", "null_scatter", "floor"):
+        for name in ("null_coef", "null", "null_scatter", "floor", "sample"):
             vars(twin).pop(name, None)
         twin.loss = loss
         return twin
@@ -97,6 +104,15 @@ class Problem:
         return self.loss.at(self.null_coef @ self.fixed)
 
     @cached_property
+    def sample(self) -> Sample:
+        return self.loss.sample(self.null, len(self.groups.columns))
+
+    @property
+    def ridge(self) -> float:
+        """What a candidate's deviance gains for each squared standardized coefficient, which keeps its fit finite."""
+        return self.loss.family.ridge * self.loss.unit
+
+    @cached_property
     def null_scatter(self) -> Floats:
         """The sums of products of the empty model's residuals."""
         return self.null.residual / self.loss.weights @ self.null.residual.T
@@ -112,23 +128,10 @@ class Problem:
     @cached_property
     def floor(self) -> float:
         """The deviance below which a fit is exact: what is left is rounding error, not signal."""
-        if isinstance(family := self.loss.family, Scaled) and not family.ridge:
-            return max(1e-10 * self.null.deviance, 1e-13 * self.n * (not family.shapes_loss), 1e-90)
+        if self.ridge:
+            return 1e-7 * self.loss.unit  # what Newton's method leaves where the minimum lies at infinity
         if not self.loss.family.quadratic:
-            return 1e-7  # what Newton's method leaves where the minimum lies at infinity
+            return max(1e-10 * self.null.deviance, self.loss.family.rounding * self.n, 1e-90)
         raw = self.n * self.loss.average(self.loss.y**2 + self.loss.offset**2)
         relative = min(self.columns.design.epsilon**1.5, COLLINEAR) * self.null.deviance
         return max(relative, (8 * np.finfo(np.float64).eps) ** 2 * raw, 1e-300)
-
-    def to_user_scale(self, columns: Ints, coef: Floats, fixed_coef: Floats) -> tuple[Ints, Floats, Floats]:
-        """From coefficients of standardized and fixed columns to (columns, coefficients, intercepts) for raw data.
-
-        The kept columns and the covariates come last.
-        """
-        if self.groups.overlap:  # each group has its own share of a coefficient
-            columns, places = np.unique(columns, return_inverse=True)
-            coef = coef @ (places[:, None] == np.arange(len(columns)))
-        coef, fixed_coef = self.loss.to_user(coef), self.loss.to_user(fixed_coef)
-        coef = np.hstack([coef * self.columns.factor[columns], fixed_coef[:, 1:] @ self._fixed_transform])
-        mean = np.concatenate([self.columns.mean[columns], self._fixed_mean])
-        return np.concatenate([columns, self._fixed_columns]), coef, fixed_coef[:, 0] - coef @ mean

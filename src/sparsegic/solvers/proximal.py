@@ -11,7 +11,7 @@ from sparsegic._factored import Factored, Matrix, inner
 from sparsegic.design.matrices import Operator
 from sparsegic.losses import Local
 from sparsegic.solvers.problem import Problem
-from sparsegic.structures.norms import Norm
+from sparsegic.terms.norms import Norm
 
 _MAX_STEPS = 20_000
 _STEP_GROWTH = 1.05
@@ -23,6 +23,7 @@ class NormSolution(NamedTuple):
     coef: Matrix
     fixed_coef: Floats
     gap: float
+    converged: bool = True
 
 
 class _Iterate(NamedTuple):
@@ -65,10 +66,10 @@ class ProximalPath:
                 yield NormSolution(lam, self._zero.coef, self.problem.null_coef, 0.0)
                 continue
             share = min((solved[-1] - lam) / max(solved[-2] - solved[-1], 1e-300), 1.0)
-            (last, gap), earlier = self._solve(lam, last.beyond(earlier, share)), last
+            (last, gap, converged), earlier = self._solve(lam, last.beyond(earlier, share)), last
             solved.append(lam)
             self._local(last.eta)
-            yield NormSolution(lam, last.coef, self._fixed_coef, gap)
+            yield NormSolution(lam, last.coef, self._fixed_coef, gap, converged)
 
     def _local(self, eta: Floats) -> Local:
         self._fixed_coef = self.problem.fit_fixed(eta, self._fixed_coef)
@@ -90,7 +91,7 @@ class ProximalPath:
         problem = self.problem
         return np.array([self.operator.adjoint(row[None] / problem.n) for row in problem.weigh(problem.fixed)])
 
-    def _solve(self, lam: float, start: _Iterate) -> tuple[_Iterate, float]:
+    def _solve(self, lam: float, start: _Iterate) -> tuple[_Iterate, float, bool]:
         n, current, point, momentum, gap = self.problem.n, start, start, 1.0, np.inf
         for number in range(1, _MAX_STEPS + 1):
             local = self._local(point.eta)
@@ -115,9 +116,9 @@ class ProximalPath:
                 fenchel = self.problem.loss.fenchel_gap(new.eta + self._fixed_coef @ self.problem.fixed, dual)
                 gap = max(penalty + (fenchel - float(np.vdot(dual, new.eta))) / n, 0.0)
                 if gap <= self.tolerance * (penalty + reached.deviance / (2 * n)):
-                    break
+                    return new, gap, True
             if inner(move, coef - current.coef) < 0:  # the momentum points uphill
                 momentum = 1.0
             previous, momentum = momentum, (1 + np.sqrt(1 + 4 * momentum**2)) / 2
             current, point = new, new.beyond(current, float((previous - 1) / momentum))
-        return new, gap
+        return new, gap, False

@@ -6,8 +6,7 @@ import numpy as np
 
 from sparsegic._arrays import Floats, Ints
 from sparsegic._linalg import solve_gram, submatrix
-from sparsegic.losses import Cox, Local, Quantile
-from sparsegic.losses.cox import LOG_RISK_RANGE
+from sparsegic.losses import Local
 from sparsegic.solvers.newton import Optimum, newton
 from sparsegic.solvers.pool import Pool
 from sparsegic.solvers.problem import Problem
@@ -33,14 +32,18 @@ class Fit:
     """For responses with an unknown covariance: what makes this fit's residuals uncorrelated and equal in size."""
     metric: Floats | None = None
     """For coupled predictors: what makes them about as independent, and as alike, as least squares has them."""
+    converged: bool = True
 
     def whitened(self, coef: Floats) -> Floats:
         scaling = self.whitener if self.metric is None else self.metric
         return coef if scaling is None else scaling @ coef
 
+    def predictor(self, pool: Pool) -> Floats:
+        return pool.predictor(self.rows, self.coef, self.fixed_coef)
+
     def local(self, pool: Pool) -> Local:
         """The loss at this fit, with whitened residuals."""
-        local = pool.problem.loss.at(pool.predictor(self.rows, self.coef, self.fixed_coef))
+        local = pool.problem.loss.at(self.predictor(pool))
         if self.metric is not None:
             return Local(local.deviance, solve_gram(self.metric, local.residual.T).T, local.curvature)
         return local if self.whitener is None else local._replace(residual=self.whitener @ local.residual)
@@ -61,24 +64,23 @@ def refit(pool: Pool, model: Model, near: Fit | None = None) -> Fit:
     if near is not None:
         start[:, near.rows] = near.coef
     fixed_coef = problem.null_coef if near is None else near.fixed_coef
-    optimum = _newton(pool, rows, start[:, rows], fixed_coef, problem.loss.family.ridge, 1e-6)
+    optimum = _newton(pool, rows, start[:, rows], fixed_coef, problem.ridge, 1e-6)
     fixed_coef, coef = optimum.coef[:, : len(problem.fixed)], optimum.coef[:, len(problem.fixed) :]
     metric = problem.loss.metric(pool.predictor(rows, coef, fixed_coef)) if len(coef) > 1 else None
-    return Fit(model, slots, rows, coef, fixed_coef, max(optimum.deviance, problem.floor), None, metric)
+    return Fit(
+        model, slots, rows, coef, fixed_coef, max(optimum.deviance, problem.floor), None, metric, optimum.converged
+    )
 
 
 def maximum_likelihood(pool: Pool, fit: Fit) -> tuple[Floats, Floats] | None:
     """The coefficients and fixed coefficients without the ridge, or None if they are infinite."""
     if pool.problem.loss.family.quadratic:
         return fit.coef, fit.fixed_coef
-    coef, _, finite = _newton(pool, fit.rows, fit.coef, fit.fixed_coef, 0.0, 1e-8)
     loss, fixed = pool.problem.loss, pool.problem.fixed
-    if isinstance(loss.family, Quantile):
-        block = np.concatenate([fixed, pool.block[fit.rows]])
-        coef = loss.family.sharpen(loss.y[0] - loss.offset, block, coef[0], loss.weights)[None]
-    if isinstance(loss.family, Cox):  # times that are ordered perfectly drive the risks to the end of their range
-        finite = finite and float(np.ptp(coef[:, len(fixed) :] @ pool.block[fit.rows])) < 0.8 * LOG_RISK_RANGE
-    return (coef[:, len(fixed) :], coef[:, : len(fixed)]) if finite else None
+    coef, _, finite, _ = _newton(pool, fit.rows, fit.coef, fit.fixed_coef, 0.0, 1e-8)
+    coef = loss.unsmoothed(pool.model_rows(fit.rows), coef)
+    fixed_coef, coef = coef[:, : len(fixed)], coef[:, len(fixed) :]
+    return (coef, fixed_coef) if finite and not loss.is_saturated(pool.predictor(fit.rows, coef, fixed_coef)) else None
 
 
 def regress(pool: Pool, fit: Fit, other: Problem) -> tuple[Floats, Floats]:
@@ -89,7 +91,7 @@ def regress(pool: Pool, fit: Fit, other: Problem) -> tuple[Floats, Floats]:
 
 def _newton(pool: Pool, rows: Ints, coef: Floats, fixed_coef: Floats, ridge: float, tolerance: float) -> Optimum:
     problem = pool.problem
-    block = np.concatenate([problem.fixed, pool.block[rows]])
+    block = pool.model_rows(rows)
     ridges = np.zeros(len(block))
     ridges[len(problem.fixed) :] = ridge
     return newton(problem.loss, block, np.concatenate([fixed_coef, coef], axis=1), ridges, tolerance, hasty=ridge > 0)

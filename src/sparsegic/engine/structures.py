@@ -1,0 +1,72 @@
+"""A selection from start to end: each structure that competes is settled once, and the best is returned."""
+
+import math
+from dataclasses import replace
+from functools import partial
+
+from sparsegic._arrays import Ints
+from sparsegic.data.prepare import Prepared
+from sparsegic.dependence import Correlation
+from sparsegic.engine.combinations import competitors
+from sparsegic.engine.comparison import compare, count_parameters
+from sparsegic.engine.dependent import settle_rows
+from sparsegic.engine.loop import settle
+from sparsegic.models.base import Model
+from sparsegic.models.columns import Columns
+from sparsegic.models.entries import OwnVariables
+from sparsegic.models.norms import ByPath, LowRank
+from sparsegic.models.options import Options
+from sparsegic.models.responses import ReducedRank
+from sparsegic.models.rows_and_rank import RowsAndRank
+from sparsegic.results.selection import Selection
+from sparsegic.terms.norms import Norm
+
+
+def select_prepared(prepared: Prepared, options: Options) -> Selection:
+    """The first structure settles the dependence between rows, and the others take that as known."""
+    first, *rivals = names = competitors(prepared, options)
+    own = {name: replace(options, rule=options.rule.for_structure(name, len(names))) for name in names}
+    rows = settle_rows(prepared, own[first], partial(make_model, own[first], first))
+    fits = {first: rows.model.result()}
+    for name in rivals:
+        fits[name] = _fit_rival(rows.prepared, own[name], name, rows.unwhitened, fits)
+    fit = compare(rows.prepared, fits) if rivals else fits[first]
+    findings = [*fit.findings, *rows.notes, *prepared.notes]
+    return replace(
+        fit, dependence=rows.name, findings=findings, limits=fit.limits + rows.limits, passes=prepared.passes
+    )
+
+
+def make_model(
+    options: Options, name: str, prepared: Prepared, correlation: Correlation | None = None, seeds: Ints | None = None
+) -> Model:
+    """`correlation` is that of rows which have not been whitened for it, and `seeds` are units to start from."""
+    if isinstance(options.structure, Norm):
+        return ByPath(prepared, options, options.structure)
+    if len(prepared.problem.loss.y) > 1 and name != "rows":
+        return {"low-rank": ReducedRank, "sparse": OwnVariables, "low-rank-rows": RowsAndRank}[name](prepared, options)
+    if name == "low-rank":
+        return ByPath(prepared, options) if options.search == "path" else LowRank(prepared, options)
+    return Columns(prepared.by_matrix_rows() if name == "rows" else prepared, options, name, seeds, correlation)
+
+
+def _fit_rival(
+    prepared: Prepared, options: Options, name: str, correlation: Correlation | None, fits: dict[str, Selection]
+) -> Selection:
+    if name == "low-rank-rows" and "rows" in fits:
+        return settle(RowsAndRank(prepared, options, fits["rows"]), options.report).result()
+    ranked = fits.get("low-rank")
+    if ranked is not None and ranked.rank and ranked.model.factors is not None:
+        # Imitating a low rank takes a great many rows or entries, so a rival first gets one search at a like price.
+        # That is all it gets if it gains under a third as much.
+        cap = ranked.rank + 2 if name == "rows" else count_parameters(ranked) // 8 + 2
+        if options.max_size is None or cap < options.max_size:
+            (trial := make_model(replace(options, max_size=cap), name, prepared, correlation)).search()
+            if _gain(fit := trial.result()) < _gain(ranked) / 3:
+                return fit
+    return settle(make_model(options, name, prepared, correlation), options.report).result()
+
+
+def _gain(fit: Selection) -> float:
+    """Over the empty model."""
+    return next((empty.criterion for empty in fit.candidates if not empty.units), math.inf) - fit.criterion

@@ -1,0 +1,70 @@
+"""The scores of many units against one model, each reduced to a direction and a vector of residuals."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sparsegic._arrays import Floats, Ints, runs_by_size
+from sparsegic._linalg import COLLINEAR, inner_products, orthonormalizer
+from sparsegic.losses import Local
+
+
+class Scores(NamedTuple):
+    """Arrays have a row a unit. Vectors are scaled by the root of the rows' curvature, and have length one or zero."""
+
+    root: Floats
+    basis: Floats
+    """Orthonormal rows that span the model."""
+    directions: Floats
+    """The combination of each unit's columns, adjusted for the model, that fits the residuals best."""
+    residuals: Floats
+    """The model's Pearson residuals; of several responses, the combination that the unit fits best."""
+    leverages: Floats
+    """The share of each row's residual that the unit alone could fit."""
+    misfits: Floats
+    """Σ log(1 − ρ²) over all of the unit's canonical correlations with the residuals."""
+
+    @property
+    def correlations(self) -> Floats:
+        return np.einsum("ij,ij->i", self.directions, self.residuals)
+
+    def take(self, units: Ints) -> "Scores":
+        return Scores(self.root, self.basis, *(part[units] for part in self[2:]))
+
+
+def orthonormal(block: Floats) -> Floats:
+    return orthonormalizer(inner_products(block, block)) @ block
+
+
+def without(block: Floats, basis: Floats) -> Floats:
+    """What orthonormal rows leave of each row of a block."""
+    return block - inner_products(block, basis) @ basis
+
+
+def unit_length(block: Floats) -> Floats:
+    return block / (np.linalg.norm(block, axis=1, keepdims=True) + 1e-300)
+
+
+def scores_against(local: Local, model: Floats, block: Floats, starts: Ints) -> Scores:
+    """`local` is the loss at the fit of the rows of `model`. Each run of the rows of `block` is a unit."""
+    basis, block = orthonormal(model * local.root), block * local.root
+    floors = COLLINEAR * np.einsum("ij,ij->i", block, block)
+    block, responses = without(block, basis), orthonormal(without(local.pearson, basis))
+    responses = responses if len(responses) else 0 * local.pearson
+    block[np.einsum("ij,ij->i", block, block) <= floors] = 0.0
+    directions = unit_length(block[starts[:-1]])
+    products = directions @ responses.T
+    residuals, leverages = unit_length(products) @ responses, directions**2
+    misfits = _log_left(np.linalg.norm(products, axis=1))
+    for runs, positions in runs_by_size(starts):
+        values, vectors = np.linalg.eigh((own := block[positions]) @ own.mT)
+        lengths = np.sqrt(np.where(values > COLLINEAR * values[:, -1:], values, np.inf))
+        axes = (vectors / lengths[:, None]).mT @ own
+        left, correlations, right = np.linalg.svd(axes @ responses.T, full_matrices=False)
+        directions[runs], residuals[runs] = (left[:, :, :1].mT @ axes)[:, 0], right[:, 0] @ responses
+        leverages[runs], misfits[runs] = np.einsum("umi,umi->ui", axes, axes), _log_left(correlations).sum(axis=1)
+    return Scores(local.root, basis, directions, residuals, leverages, misfits)
+
+
+def _log_left(correlations: Floats) -> Floats:
+    return np.log(np.maximum(1 - correlations**2, 1e-300))

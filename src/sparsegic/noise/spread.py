@@ -1,0 +1,53 @@
+"""How far each row stands out in X."""
+
+from functools import cached_property
+
+import numpy as np
+
+from sparsegic._arrays import Floats
+from sparsegic.noise.scales import copies_of
+from sparsegic.noise.scores import unit_length
+from sparsegic.solvers import Problem
+
+_SAMPLED_VALUES = 1_000_000
+_RUNS = 16  # of neighbouring columns, which chunked storage reads far faster than scattered ones
+_LEAST_RUN = 3
+_LINKED = 0.5
+_FAR = 2.0  # times the typical spread
+
+
+class Spread:
+    """A row's sum of squares over a sample of the standardized candidates, which is read on first use.
+
+    The pool would not do: its columns were screened for being large where the residuals are.
+    """
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem, self._copies = problem, copies_of(problem)
+
+    def beside(self, directions: Floats) -> Floats:
+        """For each direction, the rows' spreads without the columns that it is linked to, its own among them."""
+        root, sample = np.sqrt(self._copies), self._sample
+        linked = np.abs(unit_length(directions * root) * root @ sample.T) > _LINKED * np.sqrt(self._copies.sum())
+        some = linked.any(axis=0)
+        left = np.maximum(self._totals - linked[:, some] @ sample[some] ** 2, 0)
+        return left + 0.1 * np.average(self._totals, weights=self._copies)
+
+    @cached_property
+    def nearness(self) -> Floats:
+        """Factors that bring the rows far out in X back to the edge of the others."""
+        totals = self._totals + _LEAST_RUN  # among few columns, a sum of squares varies widely by chance
+        typical = np.exp(np.average(np.log(totals), weights=self._copies))
+        return np.sqrt(np.minimum(_FAR * typical / totals, 1.0))
+
+    @cached_property
+    def _totals(self) -> Floats:
+        return np.einsum("ij,ij->j", self._sample, self._sample) + 1e-9
+
+    @cached_property
+    def _sample(self) -> Floats:
+        columns, n = self._problem.groups.distinct, self._copies.sum()
+        run = max(int(_SAMPLED_VALUES / n / _RUNS), _LEAST_RUN)
+        if len(columns) > run * _RUNS:
+            columns = columns[np.add.outer(np.arange(_RUNS) * len(columns) // _RUNS, np.arange(run)).ravel()]
+        return self._problem.columns.gather(columns)

@@ -1,0 +1,229 @@
+"""A selection as plain data, with what follows from that: its coefficients, its notes and its predictions."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from sparsegic._arrays import Array, Floats, Ints
+from sparsegic._factored import Factors, svd
+from sparsegic.criteria import CV, Calibrated, Criterion, Pricing
+from sparsegic.data.features import read_features
+from sparsegic.data.response import as_probabilities
+from sparsegic.data.schema import Schema
+from sparsegic.data.vectors import as_numbers, row_vector
+from sparsegic.design.matrices import Sampling
+from sparsegic.errors import InputError, unknown
+from sparsegic.results.averaging import PoolAverage, average_candidates, average_pool
+from sparsegic.results.notes import notes_on
+from sparsegic.results.records import Candidate, NearMiss, Unit
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fitted:
+    model: Candidate
+    candidates: list[Candidate]
+    """The best model found of each size, smallest first."""
+    near_misses: list[NearMiss]
+    schema: Schema
+    pricing: Pricing
+    structure: str
+    search: str
+    findings: list[str] = field(default_factory=list)
+    """What was noticed about the data."""
+    structures: dict[str, float] = field(default_factory=dict)
+    """With structure="auto": each structure's best criterion, on one scale."""
+    dependence: str = "none"
+    """The dependence between rows that was corrected for: "none", "time", "clusters" or "kinship"."""
+    passes: float | None = None
+    """How many times the size of X was read. Low-rank fits and the folds of criterion='cv' are not counted."""
+    limits: list[str] = field(default_factory=list)
+    """For each limit of steps that cut a solver or a search short, a sentence that says so."""
+    averaging: PoolAverage | Candidate | None = None
+    """The averaged model, or what it takes to compute it. Without either, the candidates are averaged."""
+
+    @property
+    def family(self) -> str:
+        return self.schema.response.family.name
+
+    @property
+    def classes(self) -> Array | None:
+        """The class labels. Binomial coefficients are log odds of the second; multinomial ones have a column each."""
+        return self.schema.response.classes
+
+    @property
+    def support(self) -> Ints:
+        """Sorted indices of the selected columns, without the kept ones."""
+        if self.model.factors is not None and self.model.rank:
+            return np.arange(self.schema.features.count)
+        return self.model.support[self.model.support < self.schema.features.width]
+
+    @property
+    def names(self) -> list[str]:
+        return self.schema.names_of(self.support)
+
+    @property
+    def markers(self) -> list[dict[str, Any]]:
+        """For genotypes: each selected marker's id, chromosome, position and alleles."""
+        return self.schema.features.describe(self.support)
+
+    @property
+    def units(self) -> list[Unit]:
+        return self.model.units
+
+    @cached_property
+    def coef(self) -> Floats:
+        """The coefficients on the scale of X, with the shape (p,), (p, q) or (p1, p2).
+
+        Text columns add indicators past the p columns; `coefficients` has them by name.
+        """
+        model, features = self.model, self.schema.features
+        if model.factors is not None:
+            return model.factors.dense()
+        coef, own = np.zeros((features.count, len(model.coef))), model.columns < features.count
+        coef[model.columns[own]] = model.coef[:, own].T
+        return coef if coef.shape[1] > 1 else coef.reshape(features.shape)
+
+    @property
+    def coefficients(self) -> dict[str, Any]:
+        """The model's coefficients by name, with `column=level` for a text column."""
+        coef = self.model.coef.T if len(self.model.coef) > 1 else self.model.coef[0]
+        return dict(zip(self.schema.names_of(self.model.columns, levels=True), coef.tolist(), strict=True))
+
+    @property
+    def covariate_coef(self) -> Floats:
+        coef = self.model.coef[:, self.model.columns >= self.schema.features.count].T
+        return coef if coef.shape[1] > 1 else coef[:, 0]
+
+    @property
+    def intercept(self) -> Any:
+        """A float, or one for each response."""
+        return self.model.intercept if len(self.model.intercept) > 1 else float(self.model.intercept[0])
+
+    @cached_property
+    def factors(self) -> Factors | None:
+        """The thin singular value decomposition of a coefficient matrix, without the rows of kept columns."""
+        if self.model.factors is not None or (
+            self.schema.response.names is None and len(self.schema.features.shape) == 1
+        ):
+            return self.model.factors
+        selected = self.coef.copy()
+        selected[self.schema.kept] = 0.0
+        return svd(selected, count=self.model.rank)
+
+    @property
+    def singular_values(self) -> Floats | None:
+        return None if self.factors is None else self.factors.singular_values
+
+    @property
+    def rank(self) -> int | None:
+        """The rank of a coefficient matrix; None for a vector."""
+        if self.model.rank is not None or self.factors is None:
+            return self.model.rank
+        return len(self.factors.singular_values)
+
+    @property
+    def criterion_by_rank(self) -> dict[int, float]:
+        """The least criterion at each rank that was fitted, for the low-rank structures."""
+        ranked = sorted(self.candidates, key=lambda candidate: -candidate.criterion)
+        return dict(sorted({c.rank: c.criterion for c in ranked if c.rank is not None}.items()))
+
+    @property
+    def criterion(self) -> float:
+        return self.model.criterion
+
+    @property
+    def deviance(self) -> float:
+        return self.model.deviance
+
+    @property
+    def separated(self) -> bool:
+        return self.model.separated
+
+    @property
+    def rule(self) -> Criterion:
+        """The criterion with all that was fitted to the data. Pass it to `select` to search at the same prices."""
+        return self.pricing.criterion
+
+    @property
+    def parameters(self) -> dict[str, float]:
+        """The family's own, such as a dispersion or a scale, as given or as estimated on this model."""
+        return self.schema.response.family.own_parameters()
+
+    @property
+    def dispersion(self) -> float:
+        """The family's own if it has one, or else the noise's variance over what the family assumes."""
+        return self.parameters.get("dispersion", self.pricing.dispersion(self.deviance, self.model.n_selected))
+
+    @property
+    def error_rate(self) -> float | None:
+        return self.rule.alpha(self.pricing.dims) if isinstance(self.rule, Calibrated) else None
+
+    @property
+    def n(self) -> float:
+        return self.pricing.dims.n
+
+    @property
+    def n_candidates(self) -> int:
+        return self.pricing.dims.n_units
+
+    @property
+    def converged(self) -> bool:
+        """Whether every solver and search ended by its own test. If not, the notes say which did not."""
+        return not self.limits
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader must know to interpret the result."""
+        return notes_on(self.model, self.near_misses, self.pricing) + self.limits + self.findings
+
+    def predict(
+        self,
+        X: Any,
+        *,
+        covariates: Any = None,
+        offset: Any = None,
+        kind: Literal["response", "mean", "link"] = "response",
+        averaged: bool = False,
+    ) -> Array:
+        """Predict class labels or means, or with `kind` always the mean (a probability) or the linear predictor.
+
+        A data frame's columns are matched by name, and only those in the model are needed. With `averaged`,
+        many models are averaged by their criterion, which usually predicts better and needs more columns.
+        """
+        if kind not in ("response", "mean", "link"):
+            raise unknown("kind", kind, ("response", "mean", "link"))
+        if self.schema.uses_offset and offset is None:
+            raise InputError("the model was fitted with an offset; pass the new rows' offset, or offset=0")
+        model, features = self.averaged_model if averaged else self.model, self.schema.features
+        block = self.schema.read(X, covariates, model.columns)
+        eta = model.coef @ block + model.intercept[:, None]
+        if model.factors is not None and features.sampled:
+            eta += Sampling(X.rows, X.columns, X.shape).forward(model.factors.factored())
+        elif model.factors is not None:
+            flat = model.factors.dense().reshape(1, -1)
+            eta += as_numbers(read_features(X).design.combine(np.arange(flat.size), flat)[0], "X")
+        eta += row_vector(offset, "offset", block.shape[1], 0.0)
+        if kind == "link":
+            return eta[0] if len(eta) == 1 else eta.T
+        return self.schema.response.decode(eta, labels=kind == "response")
+
+    @cached_property
+    def averaged_model(self) -> Candidate:
+        """The average of models with weights exp(−criterion/4), computed on first use."""
+        if isinstance(self.rule, CV):  # held-out errors are on no likelihood scale
+            return self.model
+        if isinstance(self.averaging, PoolAverage):
+            return average_pool(self.averaging, self.model, self.pricing)
+        return self.averaging or average_candidates(self.model, self.candidates, self.pricing.report_scale)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The products of the columns of X must not travel with a pickled model."""
+        return vars(self) | {"averaging": self.averaged_model}
+
+    def predict_proba(self, X: Any, *, covariates: Any = None, offset: Any = None, averaged: bool = False) -> Floats:
+        """Class probabilities, a column for each of `classes`."""
+        if self.classes is None:
+            raise InputError(f"a {self.family} model has no classes; use predict")
+        return as_probabilities(self.predict(X, covariates=covariates, offset=offset, kind="mean", averaged=averaged))

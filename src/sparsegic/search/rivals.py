@@ -1,0 +1,71 @@
+"""What the search can say about the models next to the chosen one."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from sparsegic._arrays import largest
+from sparsegic.criteria import Calibrated, Dimensions, Pricing
+from sparsegic.search.explorer import Explorer
+from sparsegic.search.quadratic import Quadratic
+from sparsegic.search.scoreboard import TIE, Scoreboard, moved
+from sparsegic.solvers import Fit
+
+_ALMOST = 2 * math.log(20)  # a substitute's likelihood is at least a twentieth of the chosen unit's
+_SUBSTITUTES = 5
+_NEAR_MISSES = 5
+
+
+class Rivals(NamedTuple):
+    """Fits one move away from the best model."""
+
+    without: list[Fit]
+    """For each unit of the model."""
+    substitutes: list[list[tuple[int, Fit]]]
+    """For each unit of the model, the slots that could take its place."""
+    near_misses: list[tuple[int, Fit]]
+    quadratic: Quadratic | None
+    """What proposed them, unless the pool is empty."""
+
+
+@dataclass(frozen=True)
+class _Uncapped(Calibrated):
+    logarithmic: bool = True
+
+    def is_logarithmic(self, dims: Dimensions) -> bool:
+        return self.logarithmic
+
+    def max_columns(self, dims: Dimensions) -> int:
+        return math.ceil(dims.sample.draws) - dims.n_fixed - 1
+
+    def price(self, dims: Dimensions, size: int, units: int, columns: int) -> float:
+        return min(super().price(dims, size, units, columns), 1e6)
+
+
+def neutral_pricing(pricing: Pricing) -> Pricing:
+    """Prices that rank rivals whatever the criterion's cap or multipliers say."""
+    logarithmic = pricing.logarithmic or pricing.dims.sample.scale == "free"
+    return Pricing(_Uncapped(dispersion=pricing.criterion.deviance_scale(), logarithmic=logarithmic), pricing.dims)
+
+
+def find_rivals(board: Scoreboard) -> Rivals:
+    pool, fit, pricing = board.pool, board.best, neutral_pricing(board.pricing)
+    without = [board.fit(moved(fit.model, drop=slot), fit) for slot in fit.model]
+    if len(pool) == 0:
+        return Rivals([], [], [], None)
+    explorer = Explorer(*board.expanded(fit, pricing))
+    toggles, swaps = explorer.neighbours()
+    substitutes = []
+    for slot, changes in zip(fit.model, swaps, strict=True):
+        # A near miss that merely outbids a weak unit is no substitute: it must gain from that unit's absence.
+        overlapping = changes < toggles[slot] + toggles - explorer.price / 2
+        count = _SUBSTITUTES + int(np.count_nonzero(np.abs(changes) < 10 * TIE))
+        rivals = largest(np.where(overlapping & (changes < _ALMOST), -changes, -np.inf), count).tolist()
+        substitutes.append([(rival, board.fit(moved(fit.model, slot, rival), fit)) for rival in rivals])
+    toggles[fit.slots] = np.inf
+    closest = largest(-toggles, _NEAR_MISSES).tolist() if fit.deviance > pool.problem.floor else []
+    near_misses = [(slot, board.fit(moved(fit.model, add=slot), fit)) for slot in closest]
+    gaining = [miss for miss in near_misses if miss[1].deviance < fit.deviance * (1 - 1e-9)]
+    return Rivals(without, substitutes, gaining, explorer.quadratic)
