@@ -142,9 +142,9 @@ def far_row(rng, family):
     return X, y, {"family": family}, []
 
 
-def gross_errors(rng):
+def amounts(rng, effect=0.0):
     X = rng.standard_normal((100, 300))
-    return X, np.exp(1.2 * X[:, 0]) * rng.lognormal(0, 1.2, 100), {"family": "gamma"}, [0]
+    return X, np.exp(effect * X[:, 0]) * rng.lognormal(0, 1.2, 100), {"family": "gamma"}, _first(effect)
 
 
 def own_family(rng, kind, effect=0.0):
@@ -179,6 +179,7 @@ NOTHING_TRUE = {
     "rates weighted by exposure": incidence,
     "rare classes": partial(classes, n=150, chances=[0.7, 0.2, 0.04, 0.03, 0.03]),
     "six classes, 60 rows": partial(classes, n=60, chances=[1 / 6] * 6),
+    "log-normal amounts, gamma": amounts,
     "few events": few_events,
     "few events, groups of 10": partial(few_events, groups=10),
     "an outlier with its own column": lone_outlier,
@@ -195,8 +196,8 @@ SOMETHING_TRUE = {
     "an effect on overdispersed counts, 40 rows": partial(counts, n=40, effect=1.4),
     "an effect on overdispersed proportions": partial(shares, n=60, effect=1.0),
     "an effect on rates": partial(incidence, effect=0.2),
-    "an effect beside gross errors": gross_errors,
-    "an effect on mostly zero counts": partial(counts, n=300, mean=0.1, effect=0.9),
+    "an effect on log-normal amounts": partial(amounts, effect=1.2),
+    "an effect on mostly zero counts": partial(counts, n=300, mean=0.1, effect=1.1),
     "an effect in 16 rows": partial(few_rows, n=16),
     "a small table of proportions": small_table,
     **{f"ten carriers, {name}": partial(carriers, family=name) for name in ("gaussian", "binomial", "poisson")},

@@ -22,13 +22,7 @@ RULES = {
     "scale by curvature": ("variance that outgrows the mean", "noise.law.NoiseLaw._by_curvature", _ones),
     "scale by spread in X": ("noisy subgroup", "noise.law.NoiseLaw._by_spread", _ones),
     "scale by the unit's own size": ("noise that grows with a column", "noise.law.NoiseLaw._by_own_size", _ones),
-    "far rows count for less": ("a row far out, gaussian", "noise.spread.Spread.nearness", 1.0),
     "a row fitted alone is no evidence": ("an outlier with its own column", "noise.law._unfitted_share", np.ones_like),
-    "huge residuals are pulled in": (
-        "an effect beside gross errors",
-        "noise.law._pulled_in",
-        lambda values, shares: values,
-    ),
     "doubtful units also pass from below": (
         "noisy subgroup",
         "models.calibration.Calibration._together",

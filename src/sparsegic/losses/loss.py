@@ -162,6 +162,13 @@ class RowLoss(Loss):
     def _is_binary(self) -> bool:
         return bool(((self.y == 0) | (self.y == 1)).all())
 
+    @cached_property
+    def _curvature_depends_on_y(self) -> bool:
+        """Then it is as noisy as y, and cannot say which rows are noisy. Without its mean, all rows count alike."""
+        if self.family.quadratic or self._is_binary:
+            return False
+        return bool(np.ptp(self.family.evaluate(self.y, np.full(self.y.shape, self.start()[0]))[2]) > 0)
+
     def sample(self, null: Local, n_columns: int) -> Sample:
         sample, rows = super().sample(null, n_columns), len(self.weights)
         sample = self._of_classes(sample, null, 0.25) if self.family.has_classes else sample
@@ -195,9 +202,9 @@ class RowLoss(Loss):
         deviance, observed = 2 * float(((loss - self._least) @ self.weights).sum()), curvature[0]
         if self.weighted:
             residual, observed = residual * self.weights, observed * self.weights
-        if (expected := self.family.expected_curvature(eta[0])) is None:
+        if (expected := self.family.expected_curvature(eta[0])) is None and not self._curvature_depends_on_y:
             return Local(deviance, residual, observed)
-        expected = expected * self.weights
+        expected = self.weights if expected is None else expected * self.weights
         return Local(
             deviance,
             residual,

@@ -32,7 +32,9 @@ def first_prices(pricing: Pricing, problem: Problem) -> Pricing:
 
 
 def multiplier(gain: float, evidence: float, price: float) -> float:
-    return 1.0 if evidence >= price else max(gain / evidence, 1.0) if evidence > 1e-3 * gain else np.inf
+    if evidence >= min(price, gain):
+        return 1.0
+    return gain / evidence if evidence > 1e-3 * gain else np.inf
 
 
 class Alternation:
@@ -126,16 +128,27 @@ class Calibration:
         """For all of a model's units at once, with no refit. Most real effects pass on this alone."""
         evidence = np.zeros(len(fit.model))
         if fit.model:
-            root, pearson = local.root, local.pearson
-            space = geometry(self.pool, fit, fit.slots[:0], root, pearson)
+            root = local.root
+            space = geometry(self.pool, fit, fit.slots[:0], root, local.pearson)
             # The model hides the noise of the rows that it fits most closely.
             free = np.maximum(1 - np.einsum("ij,ij->j", space.basis, space.basis) / self.law.copies, 0.02)
             unhidden = np.maximum(np.average(free, weights=self.law.copies) / free, 1.0)
             for part in split(len(evidence), max(_BLOCK_VALUES // len(root), 1)):
-                directions, effects = space.members[part] @ space.basis, space.effects[part]
-                residuals = unit_length(effects) @ pearson + np.linalg.norm(effects, axis=1, keepdims=True) * directions
+                directions = space.members[part] @ space.basis
+                residuals = self._residuals_without(fit, local, directions, space.effects[part])
                 evidence[part] = self.law.cautious_evidence(directions, residuals, unhidden)
         return evidence
+
+    def _residuals_without(self, fit: Fit, local: Local, directions: Floats, effects: Floats) -> Floats:
+        """The Pearson residuals that return when each effect is taken out of the fit, along its direction."""
+        problem = self.pool.problem
+        if problem.loss.family.quadratic or problem.sample.scale == "known":  # linear, or bounded
+            return unit_length(effects) @ local.pearson + np.linalg.norm(effects, axis=1, keepdims=True) * directions
+        # A log link shrinks an outlier's residual by far more than it moves the fit, so the loss itself is asked.
+        eta = fit.predictor(self.pool)
+        return np.vstack(
+            [problem.loss.at(eta - own / local.root).residual / local.root for own in effects * directions]
+        )
 
     def _outsiders(self, trusted: Fit, winner: Fit) -> dict[int, float]:
         """The multipliers of the other slots that would pay an unraised price, given the units that have passed."""

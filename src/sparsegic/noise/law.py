@@ -14,8 +14,6 @@ from sparsegic.noise.scores import Scores, unit_length, without
 from sparsegic.noise.spread import Spread
 from sparsegic.solvers import Problem
 
-_BULK = 2.5  # times the residuals' mean size: two standard deviations of normal ones
-
 
 class NoiseLaw:
     def __init__(self, problem: Problem, correlation: Correlation | None = None) -> None:
@@ -53,13 +51,13 @@ class NoiseLaw:
         if self._known_scale:  # the residuals of classes and events are most alike as they are, not as Pearson's
             scales = 1 / (scores.root * per_copy)
         else:
-            # Rows count for less where they are noisy, or far out in X. The direction is then adjusted again.
+            # Rows count for less where they are noisy. The direction is then adjusted again.
             scales = self._scales(scores, left)
-            directions = without(directions * self._spread.nearness / scales**2, scores.basis)
+            directions = without(directions / scales**2, scores.basis)
         # The leading direction stands for all of a group's, in proportion to its gain.
         leading = -np.log(np.maximum(1 - scores.correlations**2, 1e-300))
         worth = 2 * self.gains(scores) / (leading + 1e-300) / self.inflations(directions) + 1e-300
-        sides = directions * scales * per_copy, _pulled_in(residuals / scales, shares)
+        sides = directions * scales * per_copy, residuals / scales
         return worth * pairing_information(*sides, shares, needed / worth)
 
     def _scales(self, scores: Scores, left: Floats | None) -> Floats:
@@ -92,10 +90,3 @@ class NoiseLaw:
 def _unfitted_share(leverages: Floats) -> Floats:
     """A row that the unit can fit on its own cannot show how noisy it is, and so is no evidence."""
     return 1 - leverages**2
-
-
-def _pulled_in(residuals: Floats, shares: Floats) -> Floats:
-    """Logarithmic beyond the bulk, so that a few huge residuals do not drown what the others show."""
-    residuals = residuals - (residuals @ shares)[:, None]
-    edge = _BULK * (np.abs(residuals) @ shares)[:, None] + 1e-300
-    return np.clip(residuals, -edge, edge) * (1 + np.log(np.maximum(np.abs(residuals) / edge, 1)))

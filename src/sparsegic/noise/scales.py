@@ -7,8 +7,9 @@ from sparsegic.losses import Local
 from sparsegic.solvers import Problem
 
 _CHANCE = 4.0  # the squared z statistic of a trend below which it is taken for chance
-_CLIP = 4.0  # times the mean size, so that no single outlier makes a trend
-_STEPS = 6
+_CLIP = 16.0  # times the mean square, so that no single outlier makes a trend
+_STEPS = 8
+_LONGEST_STEP = 1.5
 
 
 def copies_of(problem: Problem) -> Floats:
@@ -36,13 +37,13 @@ def dispersion(problem: Problem, local: Local, deviance: float) -> float:
 
 
 def fitted_scales(residuals: Floats, covariate: Floats, copies: Floats, expected: bool = False) -> Floats:
-    """Each row's scale, where the size of the residuals is a power of the covariate. Both have a row a unit.
+    """Each row's scale, where the variance of the residuals is a power of the covariate. Both have a row a unit.
 
-    The power is shrunk by its z statistic, so that rows of one scale usually get exactly that. Where a trend is
+    A power must be positive, and is shrunk by its z statistic, so that rows of one scale usually get exactly that. Where a trend is
     `expected`, it is raised by its standard error instead, since one that is too low would let noise through.
     """
     n, scales = float(copies.sum()), np.ones(residuals.shape)
-    shares, sizes = copies / n, np.abs(residuals)
+    shares, sizes = copies / n, residuals**2
     level = np.log(covariate)
     level = level - (level @ shares)[..., None]
     if (deviation := np.sqrt(level**2 @ shares)[..., None]).max() < 1e-6:
@@ -52,16 +53,18 @@ def fitted_scales(residuals: Floats, covariate: Floats, copies: Floats, expected
     clipped = np.minimum(sizes, _CLIP)
     clipped -= (clipped @ shares)[:, None]
     variances = clipped**2 @ shares + 1e-12
-    squared_z = n * ((clipped * level) @ shares) ** 2 / variances
+    squared_z = n * np.maximum((clipped * level) @ shares, 0) ** 2 / variances
     if (trending := expected | (squared_z > _CHANCE)).any():
         sizes, level = sizes[trending], level[trending]
         slope, height = np.zeros((2, len(sizes), 1))
         for _ in range(_STEPS):  # a Gamma regression, by scoring
             excess = np.minimum(sizes * np.exp(-height - slope * level), _CLIP) - 1
-            slope, height = slope + ((excess * level) @ shares)[:, None], height + (excess @ shares)[:, None]
+            longest = _LONGEST_STEP / (np.abs(level).max(axis=1) + 1e-6)  # or a few far rows would make it overshoot
+            slope += np.clip((excess * level) @ shares, -longest, longest)[:, None]
+            height += (excess @ shares)[:, None]
         if expected:
-            slope = np.clip(slope + np.sqrt(variances / n)[:, None], -deviation / 2, deviation / 2)
+            slope = np.clip(slope + np.sqrt(variances / n)[:, None], -deviation, deviation)
         else:
             slope *= 1 - _CHANCE / squared_z[trending, None]
-        scales[trending] = np.exp(slope * level)
+        scales[trending] = np.exp(slope * level / 2)
     return scales

@@ -13,7 +13,6 @@ _SAMPLED_VALUES = 1_000_000
 _RUNS = 16  # of neighbouring columns, which chunked storage reads far faster than scattered ones
 _LEAST_RUN = 3
 _LINKED = 0.5
-_FAR = 2.0  # times the typical spread
 
 
 class Spread:
@@ -32,13 +31,6 @@ class Spread:
         some = linked.any(axis=0)
         left = np.maximum(self._totals - linked[:, some] @ sample[some] ** 2, 0)
         return left + 0.1 * np.average(self._totals, weights=self._copies)
-
-    @cached_property
-    def nearness(self) -> Floats:
-        """Factors that bring the rows far out in X back to the edge of the others."""
-        totals = self._totals + _LEAST_RUN  # among few columns, a sum of squares varies widely by chance
-        typical = np.exp(np.average(np.log(totals), weights=self._copies))
-        return np.sqrt(np.minimum(_FAR * typical / totals, 1.0))
 
     @cached_property
     def _totals(self) -> Floats:

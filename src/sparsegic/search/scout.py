@@ -8,7 +8,7 @@ then cut back at the true ones.
 import numpy as np
 from scipy.special import chdtri
 
-from sparsegic._arrays import Floats
+from sparsegic._arrays import Floats, Ints
 from sparsegic.search.explorer import Explorer
 from sparsegic.search.refill import Refill
 from sparsegic.search.scoreboard import Scoreboard
@@ -26,8 +26,9 @@ def is_crowded(board: Scoreboard, gaps: Floats) -> bool:
     price, dims = _typical_price(board), board.pricing.dims
     if (dims.n_units - len(board.best.model)) * price < dims.n:  # too few candidates to make up the residual
         return False
-    rebates = (price - _noise_gain(board, len(gaps))) * np.arange(1, len(gaps) + 1)
-    return bool(np.r_[0, gaps - rebates].argmin() >= _CROWD)
+    gains = price * np.arange(1, len(gaps) + 1) - gaps
+    by_chance = _noise_gains(board, np.arange(1, len(gaps) + 1)).cumsum()
+    return bool((gains - by_chance)[_CROWD - 1 :].max() > price)
 
 
 def send_scout(board: Scoreboard, refill: Refill) -> None:
@@ -38,7 +39,9 @@ def send_scout(board: Scoreboard, refill: Refill) -> None:
         if not board.pool.seen.all():
             refill.beyond(scout, 2 * count)
         quadratic, table = board.expanded(scout)
-        discount = _noise_gain(board, len(scout.model) - len(best.model) + count) / _typical_price(board)
+        discount = _noise_gains(board, np.array([len(scout.model) - len(best.model) + count]))[0] / _typical_price(
+            board
+        )
         grown = board.fit(Explorer(quadratic, table._replace(costs=discount * table.costs)).grow(count), scout)
         _cut_back(board, grown)
         if len(grown.model) < len(scout.model) + count // 4:
@@ -62,12 +65,12 @@ def _typical_price(board: Scoreboard) -> float:
     return board.pricing.price(_typical_size(board), 0, 0)
 
 
-def _noise_gain(board: Scoreboard, depth: int) -> float:
-    """A little more than the best irrelevant unit gains, once `depth` others have entered before it.
+def _noise_gains(board: Scoreboard, places: Ints) -> Floats:
+    """A little more than an irrelevant unit gains when it enters in each of these places, counted from one.
 
     That falls as the order statistics do, until the changing residuals bring up new leaders as fast as the old leave.
     """
     dims = board.pricing.dims
-    rank = min(depth, max(dims.sample.draws / _ROWS_PER_REFRESH, 1))
-    gain = float(chdtri(dims.parameters(_typical_size(board)), min(rank / (2 * dims.n_units), 0.5)))
-    return min(gain, _typical_price(board))
+    ranks = np.minimum(places, max(dims.sample.draws / _ROWS_PER_REFRESH, 1))
+    gains = chdtri(dims.parameters(_typical_size(board)), np.minimum(ranks / (2 * dims.n_units), 0.5))
+    return np.minimum(gains, _typical_price(board))
