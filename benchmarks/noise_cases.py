@@ -110,10 +110,22 @@ def classes(rng, n, chances):
     return rng.standard_normal((n, 800)), rng.choice(len(chances), n, p=chances), {"family": "multinomial"}, []
 
 
-def few_events(rng, groups=None):
-    time = rng.exponential(size=80)
-    options = {"family": "cox", "groups": groups and np.arange(1000) // groups}
-    return rng.standard_normal((80, 1000)), np.c_[np.minimum(time, 0.4), time < 0.4], options, []
+def survival(rng, n, end=np.inf, group=1, effect=0.0):
+    X = rng.standard_normal((n, 600))
+    time = rng.exponential(size=n) * np.exp(-effect * X[:, :3].sum(axis=1))
+    options = {"family": "cox", "groups": np.arange(600) // group}
+    return X, np.c_[np.minimum(time, end), time < end], options, [0, 1, 2] if effect else []
+
+
+def sizes(rng):
+    """Countries or firms: y is a share of a size that spans many powers of ten, as the other columns do."""
+    X = np.exp(2.2 * rng.standard_normal((200, 1)) + 0.7 * rng.standard_normal((200, 10)))
+    return X, X[:, 0] * rng.lognormal(0, 0.15, 200), {}, [0]
+
+
+def heavy_tails(rng):
+    X = rng.standard_normal((150, 200))
+    return X, 0.7 * X[:, 0] + rng.standard_t(2, 150), {"family": "huber"}, [0]
 
 
 def lone_outlier(rng):
@@ -180,8 +192,8 @@ NOTHING_TRUE = {
     "rare classes": partial(classes, n=150, chances=[0.7, 0.2, 0.04, 0.03, 0.03]),
     "six classes, 60 rows": partial(classes, n=60, chances=[1 / 6] * 6),
     "log-normal amounts, gamma": amounts,
-    "few events": few_events,
-    "few events, groups of 10": partial(few_events, groups=10),
+    "few events": partial(survival, n=80, end=0.4),
+    "survival, groups of 12": partial(survival, n=60, group=12),
     "an outlier with its own column": lone_outlier,
     **{f"a row far out, {family}": partial(far_row, family=family) for family in ("gaussian", "huber")},
     "a user's probit": partial(own_family, kind=Probit),
@@ -198,6 +210,9 @@ SOMETHING_TRUE = {
     "an effect on rates": partial(incidence, effect=0.2),
     "an effect on log-normal amounts": partial(amounts, effect=1.2),
     "an effect on mostly zero counts": partial(counts, n=300, mean=0.1, effect=1.1),
+    "effects on survival": partial(survival, n=100, effect=0.85),
+    "a share of a size": sizes,
+    "an effect under heavy tails, huber": heavy_tails,
     "an effect in 16 rows": partial(few_rows, n=16),
     "a small table of proportions": small_table,
     **{f"ten carriers, {name}": partial(carriers, family=name) for name in ("gaussian", "binomial", "poisson")},

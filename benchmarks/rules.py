@@ -13,6 +13,10 @@ def _ones(self, residuals, scores):
     return np.ones(residuals.shape)
 
 
+def _pearson_sides(scores, per_copy):
+    return scores.directions, scores.residuals, 1.0
+
+
 RULES = {
     "the pairing law": (
         "rare columns, log-normal response",
@@ -30,12 +34,14 @@ RULES = {
     ),
     "the small-sample factor": ("logistic groups of 15", "criteria.calibrated._small_sample_factor", lambda *_: 1.0),
     "the small-sample factor, Cox": (
-        "few events, groups of 10",
+        "survival, groups of 12",
         "criteria.calibrated._small_sample_factor",
         lambda *_: 1.0,
     ),
     "a small table keeps its scale": ("a small table of proportions", "losses.loss._FEW_PROPORTIONS", 0),
-    "the dispersion": ("an effect on mostly zero counts", "models.calibration.dispersion", lambda *_: 1.0),
+    "the dispersion": ("an effect under heavy tails, huber", "models.calibration.dispersion", lambda *_: 1.0),
+    "events pair their raw residuals": ("effects on survival", "noise.law._raw_sides", _pearson_sides),
+    "the model hides noise": ("a row far out, gaussian", "models.calibration._hidden_noise", lambda *_: 1.0),
 }
 
 

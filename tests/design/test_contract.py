@@ -58,7 +58,6 @@ def test_operations_match_numpy(storage, pick, rng, tmp_path):
     check(design.combine(columns, coef), coef @ Z.T)
     check(design.row_gram(columns), Z @ Z.T)
     check(design.row_gram_product(columns, vectors), vectors @ Z @ Z.T)
-    check(design.row_fourth_powers(columns), (Z**4).sum(axis=1))
     check(design.each_piece(lambda block: vectors @ block.T**2, columns), vectors @ Z**2)
     check(design.column_gram(columns[:50]), (Z.T[:50] * shares) @ Z[:, :50])
     blocks = [(Z.T[a:b] * shares) @ Z[:, a:b] for a, b in [(0, 1), (1, 4), (4, 20)]]

@@ -76,6 +76,15 @@ def test_files_of_format_version_two_still_open():
     assert graph.precision[1, 0] == pytest.approx(-1, abs=0.3)
 
 
+@pytest.mark.parametrize(("version", "criteria"), [(2, (93.775, -38.239)), (3, (145.129, -38.291))])
+def test_a_file_rescores_with_the_misfit_that_chose_it(version, criteria):
+    counts, responses = fits = [sg.load(SAVED / f"v{version}-{name}.json") for name in ("counts", "responses")]
+    assert [fit.criterion for fit in fits] == pytest.approx(criteria, abs=1e-3)
+    assert [fit.rescore(fit.rule).criterion for fit in fits] == pytest.approx(criteria, abs=1e-3)
+    assert counts.predict(np.ones((1, 5))) == pytest.approx([20.7674], abs=1e-4)
+    assert responses.predict(np.ones((1, 3)))[0] == pytest.approx([2.1599, 2.0778], abs=1e-4)
+
+
 @pytest.mark.parametrize(
     ("damage", "message"),
     [

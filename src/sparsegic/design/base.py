@@ -91,10 +91,6 @@ class Design(ABC):
         coef = self.products_with(vectors)(columns) * weights
         return coef, self.combine(columns, coef)
 
-    def row_fourth_powers(self, columns: Ints, centre: Floats, factor: Floats) -> Floats:
-        """Each row's sum of the fourth powers of what `gather` gives."""
-        return self.fold(_fourth_powers, total, columns, centre, factor, self.pieces(len(columns)))
-
     def row_gram(self, columns: Ints, centre: Floats, factor: Floats) -> Floats:
         """The products of the rows of what `gather` gives: n × n."""
         return self.fold(lambda block, _: block.T @ block, total, columns, centre, factor, split(len(columns), 1024))
@@ -143,11 +139,6 @@ def whole_runs(starts: Ints, width: int) -> list[slice]:
     """Slices of about `width` positions that cut no run."""
     cuts = np.unique(np.append(starts[np.searchsorted(starts, np.arange(0, starts[-1], width))], starts[-1]))
     return [slice(a, b) for a, b in pairwise(cuts.tolist())]
-
-
-def _fourth_powers(block: Floats, _: slice) -> Floats:
-    block *= block
-    return np.einsum("ij,ij->j", block, block)
 
 
 def _run_products(starts: Ints, weights: Floats, block: Floats, piece: slice) -> Floats:

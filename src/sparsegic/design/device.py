@@ -72,10 +72,6 @@ class OnDevice(Design):
         parts = (self._send(coef[:, at]) @ block.T for at, block in self._pieces(columns))
         return self._total(parts, len(coef), self.shape[0])
 
-    def row_fourth_powers(self, columns: Ints, centre: Floats, factor: Floats) -> Floats:
-        parts = (self._xp.sum(block**4, axis=1) for _, block in self._standardized(columns, centre, factor))
-        return self._total(parts, self.shape[0])
-
     def row_gram(self, columns: Ints, centre: Floats, factor: Floats) -> Floats:
         parts = (block @ block.T for _, block in self._standardized(columns, centre, factor))
         return self._total(parts, self.shape[0], self.shape[0])

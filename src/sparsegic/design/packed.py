@@ -56,9 +56,6 @@ class Packed(Design):
         levels = self._levels(columns)
         return np.array([self._add_up(columns, levels * row[:, None]) for row in coef])
 
-    def row_fourth_powers(self, columns: Ints, centre: Floats, factor: Floats) -> Floats:
-        return self._add_up(columns, ((self._levels(columns) - centre[:, None]) * factor[:, None]) ** 4)
-
     def tally(self, rows: Ints) -> Floats:
         """Two rows: each marker's copies of the first allele, and its missing calls, among the given samples."""
         lanes = _by_lane(np.bincount(rows, minlength=self.shape[0])[None])

@@ -40,9 +40,6 @@ class Sparse(Design):
     def combine(self, columns: Ints, coef: Floats) -> Floats:
         return _combine(*self._parts, columns, np.ascontiguousarray(coef), self.shape[0])
 
-    def row_fourth_powers(self, columns: Ints, centre: Floats, factor: Floats) -> Floats:
-        return _fourth_powers(*self._parts, columns, centre, factor, self.shape[0])
-
 
 @kernel
 def _scatter(
@@ -93,20 +90,4 @@ def _combine(starts: Array, rows: Array, values: Array, columns: Ints, coef: Flo
         for j in range(len(columns)):
             for k in range(starts[columns[j]], starts[columns[j] + 1]):
                 total[v, rows[k]] += coef[v, j] * values[k]
-    return total
-
-
-@kernel
-def _fourth_powers(
-    starts: Array, rows: Array, values: Array, columns: Ints, centre: Floats, factor: Floats, n: int
-) -> Floats:
-    total, shared = np.zeros(n), 0.0
-    for j in range(len(columns)):
-        first, last = starts[columns[j]], starts[columns[j] + 1]
-        absent = (centre[j] * factor[j]) ** 4 if last - first < n else 0.0
-        shared += absent
-        for k in range(first, last):
-            total[rows[k]] += ((values[k] - centre[j]) * factor[j]) ** 4 - absent
-    for i in range(n):
-        total[i] += shared
     return total

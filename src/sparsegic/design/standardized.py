@@ -92,14 +92,6 @@ class Standardized:
         """The weighted correlation matrix of each run of columns, flattened one after another."""
         return self.design.group_products(*self._reading(columns), starts, self._shares)
 
-    def row_fourth_powers(self, columns: Ints) -> Floats:
-        """Each row's sum of fourth powers over the given columns."""
-
-        def part(block: slice) -> Floats:
-            return self.design.row_fourth_powers(*self._reading(columns[block]))
-
-        return sum(self.design.each_block(part, len(columns), 0.25), np.zeros(self.n_rows))
-
     def each_piece(self, task: Callable[[Floats], Floats], columns: Ints) -> Floats:
         """One pass that hands `task` the gathered columns, a few at a time, and joins its results on the last axis."""
         pieces = self.design.pieces(len(columns)) or [slice(0, 0)]

@@ -90,9 +90,6 @@ class Tiled(Design):
         coef[:, np.concatenate([panel.places for panel in panels])] = joined[0]
         return coef, joined[1]
 
-    def row_fourth_powers(self, columns: Ints, centre: Floats, factor: Floats) -> Floats:
-        return self._by_row(Dense.row_fourth_powers, columns, centre, factor)
-
     def fold(
         self, task: PieceTask, merge: Merge, columns: Ints, centre: Floats, factor: Floats, pieces: Sequence[slice]
     ) -> Floats:

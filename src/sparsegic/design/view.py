@@ -63,9 +63,6 @@ class RowSubset(View):
         coef, combined = self.parent.there_and_back(columns, self.pad(vectors), weights)
         return coef, combined[:, self.rows]
 
-    def row_fourth_powers(self, columns: Ints, centre: Floats, factor: Floats) -> Floats:
-        return self.parent.row_fourth_powers(columns, centre, factor)[self.rows]
-
     def group_products(self, columns: Ints, centre: Floats, factor: Floats, starts: Ints, weights: Floats) -> Floats:
         return self.parent.group_products(columns, centre, factor, starts, self.pad(weights))
 

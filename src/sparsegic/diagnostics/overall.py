@@ -16,6 +16,8 @@ from sparsegic.diagnostics.theory import guarantee
 from sparsegic.errors import InputError
 from sparsegic.losses import Family
 
+_RUNS = 50
+
 
 def diagnose(
     X: Any,
@@ -26,7 +28,7 @@ def diagnose(
     rho: float = 1.0,
     method: str = "holp",
     effect: float | None = None,
-    runs: int = 50,
+    runs: int = _RUNS,
     family: Any = None,
     groups: Any = None,
     keep: Any = None,
@@ -35,6 +37,10 @@ def diagnose(
 
     The support is by default the one selected for y, and s is by default its size, or else 3.
     """
+    if effect is None and runs != _RUNS:
+        raise InputError("runs says how often to plant an effect, and no effect was given")
+    if family is not None and y is None and effect is None:
+        raise InputError("family describes y or the planted effects, and neither was given")
     design, features, _ = read_features(X)
     fit = None if y is None else select(X, y, family=family, groups=groups, keep=keep)
     if fit is not None and (fit.family not in PLANNED and not isinstance(family, Family)):
@@ -47,8 +53,8 @@ def diagnose(
         variance = max(float(noise), 1e-300)
     constants, n = Theory(variance=variance), design.shape[0]
     if len(features.shape) > 1 or (fit is not None and fit.coef.ndim > 1):
-        if support is not None or effect is not None:
-            raise InputError("supports and planning are for a table and one response")
+        if support is not None or effect is not None or (rho, method) != (1.0, "holp"):
+            raise InputError("support, effect, rho and method are for a table and one response")
         shape = features.shape if fit is None else fit.coef.shape
         rank = s or (fit and fit.rank) or 1
         return Diagnosis({"theory": guarantee(n, rank, shape=(shape[0], shape[1]), constants=constants)})

@@ -31,6 +31,8 @@ def on_disk(
         if (kind := ENDINGS.get(Path(source).suffix.lower())) is None:
             raise InputError(f"{Path(source).name} must end in one of {', '.join(ENDINGS)}")
         source = Archive(Path(source), kind).predictors(name)
+    elif name is not None:
+        raise InputError("name picks an array within a file, and this array is already open")
     if not is_stored(source):
         raise InputError("on_disk takes a .npy, Zarr or HDF5 array with rows and columns; pass others as they are")
     return Table(stored_values(source, transpose, memory_limit), None)

@@ -45,6 +45,8 @@ def read_plink(
         max_missing: The largest share of missing calls that a marker may have.
         region: Such as "2" or "2:136000000-137000000", both ends included, or several of them.
     """
+    if by is not None and samples is None:
+        raise InputError("by says what samples holds, and no samples were given")
     fileset, table = open_fileset(Path(path))
     rows = np.arange(table.height) if samples is None else _rows_of(table, list(samples), by, fileset.source)
     return genotypes(

@@ -130,9 +130,7 @@ class Calibration:
         if fit.model:
             root = local.root
             space = geometry(self.pool, fit, fit.slots[:0], root, local.pearson)
-            # The model hides the noise of the rows that it fits most closely.
-            free = np.maximum(1 - np.einsum("ij,ij->j", space.basis, space.basis) / self.law.copies, 0.02)
-            unhidden = np.maximum(np.average(free, weights=self.law.copies) / free, 1.0)
+            unhidden = _hidden_noise(space.basis, self.law.copies)
             for part in split(len(evidence), max(_BLOCK_VALUES // len(root), 1)):
                 directions = space.members[part] @ space.basis
                 residuals = self._residuals_without(fit, local, directions, space.effects[part])
@@ -162,8 +160,7 @@ class Calibration:
             scores = self._scores(trusted, slots[part])
             prices = self.board.pricing.prices(pool.sizes[slots[part]], len(trusted.model), len(trusted.rows))
             likeness = np.mean((scores.directions @ unit_length(fitted * scores.root).T) ** 2, axis=1)
-            gains = np.maximum(law.gains(scores), unearned * likeness)
-            inflations = law.inflations(scores.directions)
+            gains, inflations = np.maximum(law.gains(scores), unearned * likeness), law.inflations(scores.directions)
             factors |= {
                 slot: factor for slot, factor in zip(slots[part].tolist(), inflations, strict=True) if factor > 1
             }
@@ -179,6 +176,12 @@ class Calibration:
         pool = self.pool
         block, starts = pool.block[pool.rows_of(slots)], starts_of(pool.sizes[slots])
         return scores_against(fit.local(pool), pool.model_rows(fit.rows), block, starts[[0, -1]] if as_one else starts)
+
+
+def _hidden_noise(basis: Floats, copies: Floats) -> Floats:
+    """Factors that restore the residuals of the rows that the model fits most closely."""
+    free = np.maximum(1 - np.einsum("ij,ij->j", basis, basis) / copies, 0.02)
+    return np.maximum(np.average(free, weights=copies) / free, 1.0)
 
 
 def _last_prices(pricing: Pricing, sizes: Ints) -> Floats:

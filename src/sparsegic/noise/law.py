@@ -10,7 +10,7 @@ from sparsegic._arrays import Floats
 from sparsegic.dependence import Correlation
 from sparsegic.noise.pairing import pairing_information
 from sparsegic.noise.scales import copies_of, fitted_scales
-from sparsegic.noise.scores import Scores, unit_length, without
+from sparsegic.noise.scores import Scores, reweighted, unit_length
 from sparsegic.noise.spread import Spread
 from sparsegic.solvers import Problem
 
@@ -46,18 +46,17 @@ class NoiseLaw:
 
     def _paired(self, scores: Scores, needed: Floats, left: Floats | None) -> Floats:
         per_copy, shares = 1 / np.sqrt(self.copies), self.copies / self._n
-        directions = scores.directions
-        residuals = scores.residuals * per_copy * _unfitted_share(scores.leverages / self.copies)
-        if self._known_scale:  # the residuals of classes and events are most alike as they are, not as Pearson's
-            scales = 1 / (scores.root * per_copy)
+        if self._known_scale:
+            left_side, right_side, scales = _raw_sides(scores, per_copy)
         else:
-            # Rows count for less where they are noisy. The direction is then adjusted again.
+            # Rows count for less where they are noisy. The model is then fitted again, with those weights.
             scales = self._scales(scores, left)
-            directions = without(directions / scales**2, scores.basis)
+            left_side, right_side = reweighted(scores, scales)
+        directions = left_side / scales
         # The leading direction stands for all of a group's, in proportion to its gain.
         leading = -np.log(np.maximum(1 - scores.correlations**2, 1e-300))
         worth = 2 * self.gains(scores) / (leading + 1e-300) / self.inflations(directions) + 1e-300
-        sides = directions * scales * per_copy, residuals / scales
+        sides = left_side * per_copy, right_side * per_copy * _unfitted_share(scores.leverages / self.copies)
         return worth * pairing_information(*sides, shares, needed / worth)
 
     def _scales(self, scores: Scores, left: Floats | None) -> Floats:
@@ -90,3 +89,9 @@ class NoiseLaw:
 def _unfitted_share(leverages: Floats) -> Floats:
     """A row that the unit can fit on its own cannot show how noisy it is, and so is no evidence."""
     return 1 - leverages**2
+
+
+def _raw_sides(scores: Scores, per_copy: Floats) -> tuple[Floats, Floats, Floats]:
+    """The residuals of classes and events are most alike as they are, not as Pearson's. Returns their scales too."""
+    scales = 1 / (scores.root * per_copy)
+    return scores.directions * scales, scores.residuals / scales, scales

@@ -39,8 +39,8 @@ def dispersion(problem: Problem, local: Local, deviance: float) -> float:
 def fitted_scales(residuals: Floats, covariate: Floats, copies: Floats, expected: bool = False) -> Floats:
     """Each row's scale, where the variance of the residuals is a power of the covariate. Both have a row a unit.
 
-    A power must be positive, and is shrunk by its z statistic, so that rows of one scale usually get exactly that. Where a trend is
-    `expected`, it is raised by its standard error instead, since one that is too low would let noise through.
+    A power must be positive, and is shrunk by its z statistic, so that rows of one scale usually get exactly that.
+    Where a trend is `expected`, it is raised by its standard error instead: one that is too low lets noise through.
     """
     n, scales = float(copies.sum()), np.ones(residuals.shape)
     shares, sizes = copies / n, residuals**2

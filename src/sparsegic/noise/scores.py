@@ -6,7 +6,10 @@ import numpy as np
 
 from sparsegic._arrays import Floats, Ints, runs_by_size
 from sparsegic._linalg import COLLINEAR, inner_products, orthonormalizer
+from sparsegic._threads import split
 from sparsegic.losses import Local
+
+_BLOCK_VALUES = 1_000_000
 
 
 class Scores(NamedTuple):
@@ -39,6 +42,16 @@ def orthonormal(block: Floats) -> Floats:
 def without(block: Floats, basis: Floats) -> Floats:
     """What orthonormal rows leave of each row of a block."""
     return block - inner_products(block, basis) @ basis
+
+
+def reweighted(scores: Scores, scales: Floats) -> tuple[Floats, Floats]:
+    """The directions and the residuals over each unit's own scales, both adjusted again for the model."""
+    sides = np.stack([scores.directions, scores.residuals], axis=1) / scales[:, None]
+    uneven = np.flatnonzero(np.ptp(scales, axis=1) > 0)
+    for part in split(len(uneven), max(_BLOCK_VALUES // max(scores.basis.size, 1), 1)):
+        basis, own = scores.basis / scales[uneven[part], None], sides[uneven[part]]
+        sides[uneven[part]] = own - np.linalg.solve(basis @ basis.mT, basis @ own.mT).mT @ basis
+    return sides[:, 0], sides[:, 1]
 
 
 def unit_length(block: Floats) -> Floats:
