@@ -10,6 +10,8 @@ import polars as pl
 from scipy.linalg import toeplitz
 
 import sparsegic as sg
+from benchmarks.dependent_cases import DEPENDENT_NOISE, ORDERED_EFFECTS
+from benchmarks.noise_cases import failure_rate
 from benchmarks.peers import print_header, print_row
 from sparsegic.simulation import draw_response
 
@@ -106,7 +108,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="run the related mice in this folder, instead of the simulations")
     parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--cases", action="store_true", help="run the awkward cases instead")
     args = parser.parse_args()
+    if args.cases:
+        print_header("case", "failed runs")
+        for name, make in (DEPENDENT_NOISE | ORDERED_EFFECTS).items():
+            print_row(name, f"{failure_rate(make, args.runs):.1%}")
+        return None
     print_header(
         "rows", "false selection, uncorrected", "false selection", "errors, 3 signals", "true covariance", "allowed"
     )

@@ -24,8 +24,8 @@ def draw_calls(rng, n, p, family_size=1, missing=0.0):
     return calls
 
 
-def write_plink(stem, blocks, phenotypes=None):
-    """`blocks` yields calls as `draw_calls` makes them. Each 25,000 markers are a chromosome."""
+def write_plink(stem, blocks, phenotypes=None, chromosome=25_000):
+    """`blocks` yields calls as `draw_calls` makes them. `chromosome` is the number of markers on each."""
     n = p = 0
     with Path(f"{stem}.bed").open("wb") as bed:
         bed.write(b"\x6c\x1b\x01")
@@ -33,7 +33,7 @@ def write_plink(stem, blocks, phenotypes=None):
             codes = np.pad(_CODES[calls], ((0, 0), (0, -calls.shape[1] % 4)))
             bed.write((codes[:, 0::4] | codes[:, 1::4] << 2 | codes[:, 2::4] << 4 | codes[:, 3::4] << 6).tobytes())
             n, p = calls.shape[1], p + len(calls)
-    Path(f"{stem}.bim").write_text("".join(f"{j // 25_000 + 1}\trs{j}\t0\t{100 * j}\tA\tG\n" for j in range(p)))
+    Path(f"{stem}.bim").write_text("".join(f"{j // chromosome + 1}\trs{j}\t0\t{100 * j}\tA\tG\n" for j in range(p)))
     values = [-9] * n if phenotypes is None else phenotypes
     Path(f"{stem}.fam").write_text("".join(f"f{i // 2} s{i} 0 0 {i % 2 + 1} {values[i]}\n" for i in range(n)))
 

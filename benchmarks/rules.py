@@ -14,7 +14,7 @@ def _ones(self, residuals, scores):
 
 
 def _pearson_sides(scores, per_copy):
-    return scores.directions, scores.residuals, 1.0
+    return scores.directions, scores.residuals
 
 
 RULES = {

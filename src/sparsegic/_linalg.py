@@ -123,3 +123,16 @@ def _small_gram(block: Floats, weights: Floats) -> Floats:
         for b in range(size):
             whole[a, b] = gram[max(a, b), min(a, b)]
     return whole
+
+
+def orthonormal(block: Floats) -> Floats:
+    return orthonormalizer(inner_products(block, block)) @ block
+
+
+def without(block: Floats, basis: Floats) -> Floats:
+    """What orthonormal rows leave of each row of a block."""
+    return block - inner_products(block, basis) @ basis
+
+
+def unit_length(block: Floats) -> Floats:
+    return block / (np.linalg.norm(block, axis=1, keepdims=True) + 1e-300)

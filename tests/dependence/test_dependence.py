@@ -87,7 +87,7 @@ def test_a_sorted_table_loses_nothing(family, design, key):
     )
 
 
-def test_trending_series_are_not_taken_for_sorted(rng):
+def test_trending_series_are_whitened(rng):
     fits = [sg.select(rng.normal(0.2, 1, (200, 80)).cumsum(axis=0), rng.normal(1.5, 1, 200).cumsum()) for _ in range(5)]
     assert [fit.dependence for fit in fits] == ["time"] * 5
     assert sum(fit.model.size for fit in fits) <= 3  # uncorrected, each run selects many

@@ -23,17 +23,17 @@ def entries(rng):
     return *responses_problem(rng, 80, planted(rng, (6, 3), "sparse", 3), 0.5, 0.8), {"structure": "sparse"}
 
 
-def series(rng):
-    X, noise = simulated_settings()["AR(0.5)"].draw(rng)
+def clustered(rng):
+    X, noise = simulated_settings()["40 clusters"].draw(rng)
     shocks = rng.standard_normal(200)
-    return np.c_[shocks, X], 3 * shocks + noise, {"dependence": "time"}
+    return np.c_[shocks, X], 3 * shocks + noise, {"dependence": np.arange(200) // 5}
 
 
 @pytest.mark.parametrize(
     ("limit", "steps", "make", "words"),
     [
         ("engine.loop.MAX_REPRICINGS", 1, lambda rng: NOTHING_TRUE["volatile rows"](rng)[:3], "prices"),
-        ("engine.dependent._MAX_ESTIMATES", 1, series, "correlation"),
+        ("engine.correction._MAX_ESTIMATES", 1, clustered, "correlation"),
         ("search.default.MAX_REFILLS", 0, table(), "search"),
         ("solvers.newton._MAX_STEPS", 1, table("poisson", max_size=1), "fit"),
         ("solvers.nuisance._MAX_ROUNDS", 1, table("negbin"), "parameter"),

@@ -9,7 +9,7 @@ from bed_reader import open_bed, to_bed
 import sparsegic as sg
 from benchmarks.genomes import draw_calls, filled, write_plink
 from sparsegic.dependence import Kinship
-from sparsegic.dependence.factored import FactoredKinship
+from sparsegic.dependence.factored import FactoredKinship, gram_triangle
 
 N = 203
 
@@ -154,7 +154,7 @@ def test_factored_kinship_matches_the_decomposed_one(rng):
     markers = filled(draw_calls(rng, 700, 3000, family_size=5)).T
     markers = (markers - markers.mean(axis=1, keepdims=True)) / markers.std(axis=1, keepdims=True)
     residual = rng.standard_normal((1, 3000)) @ markers / 55 + rng.standard_normal(700)
-    exact, factored = Kinship(markers.T @ markers), FactoredKinship(np.split(markers, 3), 700, "")
+    exact, factored = Kinship(markers.T @ markers), FactoredKinship(gram_triangle(np.split(markers, 3), 700), "")
     assert factored.fit(residual).share == pytest.approx(exact.fit(residual).share, abs=0.03)
     ours, theirs = factored.mixture(0.5), exact.mixture(0.5)
     assert ours.misfit(residual) == pytest.approx(theirs.misfit(residual), abs=1e-2)

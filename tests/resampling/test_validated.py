@@ -5,12 +5,13 @@ import pytest
 import sparsegic as sg
 from sparsegic.data.folds import deal_folds
 from sparsegic.data.prepare import prepare
+from sparsegic.data.sources import Sources
 
 
 def test_errors_are_those_of_selecting_again_in_each_fold():
     data = sg.simulate(120, 300, 1, signal=1)
     fit = sg.select(data.X, data.y, criterion=sg.CV(4, seed=5))
-    folds, errors = deal_folds(prepare(data.X, data.y), "none", 4, np.random.default_rng(5)), np.zeros((2, 120))
+    folds, errors = deal_folds(prepare(data.X, data.y), Sources(), 4, np.random.default_rng(5)), np.zeros((2, 120))
     for held in (folds == k for k in range(4)):
         X, y = data.X[~held], data.y[~held]
         best = np.abs(np.corrcoef(y, X.T)[0, 1:]).argmax()

@@ -7,12 +7,14 @@ import numpy as np
 from scipy.special import betainc
 
 from sparsegic._arrays import Bools, Floats, Ints
-from sparsegic._linalg import orthonormalizer
+from sparsegic._linalg import orthonormalizer, unit_length
 from sparsegic._progress import reporting
 from sparsegic._threads import own_threads
 from sparsegic.criteria import Calibrated, Dimensions, Pricing
 from sparsegic.data.options import whole_number
 from sparsegic.data.prepare import prepare
+from sparsegic.dependence import Serial
+from sparsegic.dependence.assumptions import own_inflation
 from sparsegic.engine.dependent import whiten_for_screening
 from sparsegic.errors import InputError
 from sparsegic.resampling import splitting
@@ -22,6 +24,7 @@ from sparsegic.resampling.scores import observed_like, scores_of
 from sparsegic.resampling.validated import select_from
 from sparsegic.results.evidence import Associations, Inference, Stability, Validation
 from sparsegic.screening import SCREENERS, Request
+from sparsegic.solvers import Problem
 
 _SUBSAMPLE_PARTS = 5
 
@@ -34,7 +37,8 @@ def associations(X: Any, y: Any, **options: Any) -> Associations:
     """
     require_known(options, [*DATA_OPTIONS, "dependence"])
     prepared = prepare(X, y, **only(options, DATA_OPTIONS))
-    problem = whiten_for_screening(prepared, options.get("dependence", "auto"), True)[0].problem
+    rows = whiten_for_screening(prepared, options.get("dependence", "auto"), True)
+    problem = rows.prepared.problem
     if len(problem.loss.y) > 1 or prepared.schema.features.sampled:
         raise InputError("associations are for the columns of X and one response")
     dims = Dimensions.of(problem)
@@ -47,11 +51,21 @@ def associations(X: Any, y: Any, **options: Any) -> Associations:
     correlations = np.clip(np.linalg.norm(scores, axis=0) if len(scores) > 1 else scores[0], -1, 1)
     columns, firsts = np.unique(problem.groups.columns, return_index=True)
     order = np.argsort(-np.abs(correlations[firsts]), kind="stable")
-    df = max(dims.sample.draws - dims.n_fixed - len(scores), 1)
+    draws = dims.sample.draws / (_inflations(problem, columns[order]) if rows.unwhitened_order else 1.0)
+    df = np.maximum(draws - dims.n_fixed - len(scores), 1)
     correlations = correlations[firsts[order]]
     p_values = betainc(df / 2, len(scores) / 2, np.maximum(1 - correlations**2, 1e-16))
+    ranking = np.argsort(p_values, kind="stable")  # differs only where the columns have their own degrees of freedom
+    order, correlations, p_values = order[ranking], correlations[ranking], p_values[ranking]
     q_values = np.minimum.accumulate((p_values * len(order) / np.arange(1, len(order) + 1))[::-1])[::-1]
     return Associations(prepared.schema.names_of(columns[order], levels=True), correlations, p_values, q_values)
+
+
+def _inflations(problem: Problem, columns: Ints) -> Floats:
+    correlation, residuals = Serial().fit(problem.null.pearson), unit_length(problem.null.pearson[:1])
+    return problem.columns.each_piece(
+        lambda block: own_inflation(correlation, unit_length(block * problem.null.root), residuals), columns
+    )
 
 
 @own_threads()

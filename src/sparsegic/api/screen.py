@@ -72,7 +72,7 @@ def screen(
         transform=transform,
         min_expression=min_expression,
     )
-    prepared, notes = whiten_for_screening(prepared, dependence, isinstance(method, str) and method != "spearman")
+    prepared, notes, _ = whiten_for_screening(prepared, dependence, isinstance(method, str) and method != "spearman")
     problem, features, units = prepared.problem, prepared.schema.features, prepared.problem.groups
     if features.sampled:
         raise InputError("the entries of a matrix have no columns to screen")

@@ -66,8 +66,8 @@ def select(
         transform: "log" for log2(1 + x), or "log-cpm" for that of counts per million. Kept columns stay as they are.
         min_expression: Leave out columns that reach this (per million, with "log-cpm") in under a tenth of rows.
         dependence: "time" for rows in time order, a cluster label for each row, an n × n covariance or kinship matrix,
-            "kinship" to estimate one from X, or "none". By default the rows are tested for time order and, if X
-            holds allele counts, for relatedness.
+            "kinship" to estimate one from X, or a list of several. Unless "none" is given, the rows are also tested
+            for an order and, if X holds genetic markers, for relatedness.
         error_rate: The chance of adding any irrelevant unit to the true model; by default min(0.05, 1/√n).
         criterion: "default", "aic", "bic", "ebic", "hbic", "ricc", "theory", "cv", a number or function for the
             paper's a_n, or a Criterion such as another result's `rule`.

@@ -146,10 +146,9 @@ def response(dataset: Dataset, names: list[str], categorical: Collection[str] = 
 
 
 def _dependence(dataset: Dataset, rows: RowOptions) -> Any:
-    if (rows.clusters is not None) + (rows.kinship is not None) + (rows.dependence != "auto") > 1:
-        raise InputError("give only one of --dependence, --clusters and --kinship")
-    if rows.clusters is not None:
-        return dataset.column(rows.clusters, categorical=True)
+    sources: list[Any] = split_names([rows.dependence])
     if rows.kinship is not None:
-        return read_kinship(rows.kinship, dataset.ids(), dataset.rows, dataset.files.by_position)
-    return rows.dependence
+        sources.append(read_kinship(rows.kinship, dataset.ids(), dataset.rows, dataset.files.by_position))
+    if rows.clusters is not None:
+        sources.append(dataset.column(rows.clusters, categorical=True))
+    return tuple(sources)

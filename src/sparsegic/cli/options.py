@@ -76,7 +76,9 @@ class RowOptions:
     min_expression: Annotated[float | None, Option(help="Leave out columns that reach this in under 10% of rows.")] = (
         None
     )
-    dependence: Annotated[str, Option(help="auto, none, time, or kinship (estimated from the data).")] = "auto"
+    dependence: Annotated[str, Option(help="auto, none, time or kinship (from the data), or several, with commas.")] = (
+        "auto"
+    )
     clusters: Annotated[str | None, Option(help="The column that labels clusters of dependent rows.")] = None
     kinship: Annotated[Path | None, Option(help="A covariance or kinship matrix of the rows.")] = None
     annotations: Annotated[Path | None, Option(help="A table about the features, to show beside the results.")] = None

@@ -40,6 +40,8 @@ class Dimensions:
     ranks: Ranks | None = None
     noise_gains: tuple[float, ...] = ()
     """For a user's norm: simulated gains of the best unit on pure noise."""
+    inflation: float = 1.0
+    """The factor by which dependent rows inflate all gains, where units are not priced one by one."""
 
     @classmethod
     def of(cls, problem: Problem, n_candidates: int | None = None) -> "Dimensions":
@@ -54,6 +56,7 @@ class Dimensions:
             largest_unit=int(groups.sizes.max(initial=1)),
             n_responses=len(problem.null.residual),
             exact_null=problem.null.deviance <= problem.floor,
+            inflation=problem.inflation,
         )
 
     @property

@@ -54,6 +54,10 @@ class Pricing:
     def logarithmic(self) -> bool:
         return self.criterion.is_logarithmic(self.dims)
 
+    @cached_property
+    def _scale(self) -> float:
+        return self.criterion.deviance_scale() * self.dims.inflation
+
     @property
     def report_scale(self) -> float:
         """What turns a value on the deviance scale into the one that users see."""
@@ -70,13 +74,13 @@ class Pricing:
     def misfit(self, deviance: float) -> float:
         if self.logarithmic:
             values = self.dims.sample.draws * self.dims.n_responses
-            return values * math.log(deviance / values) / self.criterion.deviance_scale()
-        return deviance / self.criterion.deviance_scale()
+            return values * math.log(deviance / values) / self._scale
+        return deviance / self._scale
 
     def slope(self, deviance: float) -> float:
         """The misfit's derivative."""
         slope = self.dims.sample.draws * self.dims.n_responses / deviance if self.logarithmic else 1
-        return slope / self.criterion.deviance_scale()
+        return slope / self._scale
 
     def dispersion(self, deviance: float, n_columns: int) -> float:
         """The noise's variance over the family's own, as these prices take it, for a fit of this many columns."""

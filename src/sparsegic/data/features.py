@@ -1,7 +1,7 @@
 """The columns of X: their names, and how to find them again in new data."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -159,6 +159,8 @@ class Encoded(NamedTuple):
     design: Design
     features: Features
     notes: list[str]
+    background: Callable[[], Genotypes | None] | None = None
+    """As in `Genotypes`."""
 
 
 def read_features(
@@ -185,7 +187,7 @@ def read_features(
         )
     if isinstance(table, Genotypes):
         features = replace(features, encoding=Encoding(features.count, means=table.means), markers=table.markers)
-        return Encoded(values, features, table.notes)
+        return Encoded(values, features, table.notes, table.background)
     if isinstance(values, Design) or len(table.shape) == 3:
         return Encoded(values if isinstance(values, Design) else Dense(values.reshape(len(values), -1)), features, [])
     used = np.ones(table.shape[0], bool) if used is None else used

@@ -1,28 +1,27 @@
 """Dealing rows into folds."""
 
-from typing import Any
-
 import numpy as np
 
 from sparsegic._arrays import Ints
 from sparsegic.data.prepare import Prepared
+from sparsegic.data.sources import Sources
 from sparsegic.data.vectors import row_labels
 from sparsegic.errors import InputError
 
 _HALVING_BLOCKS = 4  # few, so that the halves of a time series touch in few places
 
 
-def deal_folds(prepared: Prepared, dependence: Any, count: int, rng: np.random.Generator) -> Ints:
-    """A fold number for each row, or −1 where it is unused. `dependence` is as `settled_dependence` gives it.
+def deal_folds(prepared: Prepared, sources: Sources, count: int, rng: np.random.Generator) -> Ints:
+    """A fold number for each row, or −1 where it is unused.
 
     Clusters stay whole, time stays in blocks, and otherwise classes and events are spread evenly.
     """
     used, loss = prepared.used, prepared.problem.loss
     n, strata = len(loss.weights), None
-    if isinstance(dependence, str) and dependence == "time":
+    if sources.labels:
+        blocks = np.unique(row_labels(sources.labels[0], "dependence", used), return_inverse=True)[1]
+    elif sources.time:
         blocks = (np.arange(n) + rng.integers(n)) % n * (count if count > 2 else _HALVING_BLOCKS) // n
-    elif np.size(dependence) == len(used):
-        blocks = np.unique(row_labels(dependence, "dependence", used), return_inverse=True)[1]
     else:
         blocks, strata = np.arange(n), loss.outcomes
     if blocks.max() + 1 < count:
@@ -34,8 +33,3 @@ def deal_folds(prepared: Prepared, dependence: Any, count: int, rng: np.random.G
     if loss.outputs is not None and any(np.ptp(dealt[row > 0]) == 0 for row in loss.data):
         raise InputError("a class has too few rows to be in every training set")
     return folds
-
-
-def settled_dependence(given: Any, found: str) -> Any:
-    """What makes a selection on some rows treat them as the whole was treated, whatever its own tests would say."""
-    return found if given is None or isinstance(given, str) else given

@@ -1,5 +1,6 @@
 """Genotypes as X: the markers' places and alleles, and how a model finds them again in another cohort."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -48,6 +49,8 @@ class Genotypes(Table):
     notes: list[str]
     fileset: Fileset
     rows: Ints
+    background: "Callable[[], Genotypes | None] | None"
+    """Where only a part of the file was asked for: reads the other markers, which show who is related."""
 
     @property
     def phenotype(self) -> Floats:

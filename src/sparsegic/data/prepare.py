@@ -2,12 +2,13 @@
 
 import math
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from sparsegic._arrays import Array, Bools, Floats
+from sparsegic._arrays import Array, Bools, Floats, Ints
 from sparsegic._memory import require_room
 from sparsegic.data.encoding import Table
 from sparsegic.data.entries import Entries
@@ -17,7 +18,8 @@ from sparsegic.data.response import missing_responses, read_response
 from sparsegic.data.schema import Schema
 from sparsegic.data.tables import read_dense, read_table
 from sparsegic.data.vectors import row_vector, row_weights
-from sparsegic.dependence import Correlation
+from sparsegic.dependence import Allowance, Correlation
+from sparsegic.dependence.markers import MarkerPanel
 from sparsegic.design import Dense, Design, RowSubset, Sparse, Standardized
 from sparsegic.design.device import to_host
 from sparsegic.design.matrices import Sampling, Stack
@@ -41,6 +43,7 @@ class Prepared:
     encoded: Encoded
     encoded_covariates: Encoded | None
     notes: list[str]
+    allowances: tuple[Allowance, ...] = ()
 
     @property
     def passes(self) -> float:
@@ -55,7 +58,12 @@ class Prepared:
         candidate = np.zeros(problem.columns.n_columns, bool)
         candidate[problem.groups.columns] = True
         regrouped = Problem(
-            problem.columns, Groups.from_labels(labels, candidate), problem.loss, problem.kept, problem.covariates
+            problem.columns,
+            Groups.from_labels(labels, candidate),
+            problem.loss,
+            problem.kept,
+            problem.covariates,
+            inflation=problem.inflation,
         )
         return replace(self, problem=regrouped, schema=replace(self.schema, grouped=True))
 
@@ -66,6 +74,7 @@ class Prepared:
             lambda block: correlation.whiten(block * root),
             lambda block: correlation.whiten_adjoint(block) * root,
             len(root),
+            loss.weights / loss.weights.sum() if correlation.is_series else None,  # whitening hides its level
         )
         y = loss.y - loss.offset if loss.family.quadratic else problem.null.residual / loss.weights
         ones, mean = np.ones(len(root)), y.mean(axis=1, keepdims=True)
@@ -79,6 +88,30 @@ class Prepared:
             source=columns.design,
             used=ones > 0,
         )
+
+    def inflated(self, factor: float) -> "Prepared":
+        problem = copy(self.problem)
+        problem.inflation *= factor
+        return replace(self, problem=problem)
+
+    def on_rows(self, rows: Ints) -> "Prepared":
+        """A Gaussian problem on some of its rows."""
+        problem, loss, used = self.problem, self.problem.loss, np.zeros_like(self.used)
+        used[np.flatnonzero(self.used)[rows]] = True
+        part = bind(loss.family, loss.y[:, rows], loss.precision[rows], loss.frequency[rows], loss.offset[rows])
+        columns = Standardized(RowSubset(problem.columns.design, rows), part.weights, response=part.y[0])
+        extra = problem.covariates and Standardized(RowSubset(problem.covariates.design, rows), part.weights)
+        return replace(self, problem=Problem(columns, problem.groups, part, problem.kept, extra), used=used)
+
+    def marker_panel(self) -> MarkerPanel:
+        """The rest of the file where X is part of a set of genotypes, and otherwise X."""
+        rest = self.encoded.background and self.encoded.background()
+        if rest is None:
+            markers, placed = self.problem.groups.distinct, self.schema.features.markers
+            return MarkerPanel(self.problem.columns, markers, placed.chromosome[markers] if placed else None, "X")
+        columns = _standardized(rest.values, None, self.used, self.problem.loss, True)
+        markers = np.flatnonzero(columns.varies)
+        return MarkerPanel(columns, markers, rest.markers.chromosome[markers], f"the rest of {rest.fileset.source}")
 
     def operator(self, low_rank: bool) -> Stack | Sampling:
         """X as a linear map, scaled only in ways that keep a low rank or, otherwise, any structure at all."""
@@ -152,7 +185,7 @@ def prepare(
         raise InputError(f"an offset adds the same to every class, so the {response.family.name} family takes none")
     loss = bind(response.family, values, precision[used], counts[used], offsets)
     encoded, columns = _read_columns(X, used, loss, standardize, keep, transform, min_expression)
-    design, features, notes = encoded
+    design, features, notes, _ = encoded
     if unanswered.any():
         notes = [f"Rows dropped for having no response: {np.count_nonzero(unanswered):,}.", *notes]
     if response.headings is not None and len(features.shape) > 1:
@@ -196,9 +229,10 @@ def _read_columns(
     least: float | None,
 ) -> tuple[Encoded, Standardized]:
     def read(source: Table | Encoded | Entries) -> tuple[Encoded, Standardized]:
-        design, features, notes = read_features(source, used, keep, transform, least)
+        design, features, notes, background = read_features(source, used, keep, transform, least)
         names = features.names if features.width == features.count else features.names_of(np.arange(features.count))
-        return Encoded(design := design.metered(), features, notes), _standardized(design, names, used, loss, rescale)
+        encoded = Encoded(design.metered(), features, notes, background)
+        return encoded, _standardized(encoded.design, names, used, loss, rescale)
 
     plain = used.all() and not loss.weighted and transform is None and least is None
     if plain and isinstance(X, Table) and X.fills_gaps and isinstance(X.values, np.ndarray) and not X.text:

@@ -3,6 +3,8 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,11 +14,13 @@ from sparsegic._arrays import Floats
 class Correlation(ABC):
     """Methods act on each row of a block."""
 
+    n: int
     log_det: float
     n_parameters: int = 1
     description: str
     cost: float = 0.0
     """The multiplications that whitening one vector takes, where they are far more than its length."""
+    is_series: bool = False
 
     @abstractmethod
     def whiten(self, block: Floats) -> Floats:
@@ -30,6 +34,15 @@ class Correlation(ABC):
     def variance(self, block: Floats) -> Floats:
         """xᵀCx."""
 
+    def inflation(self, block: Floats) -> Floats:
+        """The variance of each centred row's score, over what it would be with independent rows. At least one."""
+        squares = np.einsum("ij,ij->i", block, block) + 1e-300
+        return np.maximum(self.variance(block) / squares / self._share_around_mean, 1.0)
+
+    @cached_property
+    def _share_around_mean(self) -> float:
+        return max(1 - float(self.variance(np.ones((1, self.n)))[0]) / self.n**2, 1e-9)
+
     def misfit(self, residuals: Floats) -> float:
         """−2 log likelihood, with each row's mean and scale free, plus BIC's price for the parameters."""
         n = residuals.shape[1]
@@ -37,6 +50,14 @@ class Correlation(ABC):
         squares = np.einsum("ij,ij->i", white[1:], white[1:]) - (white[1:] @ ones) ** 2 / (ones @ ones)
         fit = np.sum(n * np.log(np.maximum(squares, 1e-300) / n) + self.log_det)
         return float(fit) + self.n_parameters * math.log(n)
+
+
+class Allowance(NamedTuple):
+    """A correlation that the noise law must allow for, because the data were not whitened for it."""
+
+    correlation: Correlation
+    whitens: bool
+    """Whether the law whitens each unit's score. Otherwise it only divides the evidence by the score's inflation."""
 
 
 class Form(ABC):
@@ -47,6 +68,16 @@ class Form(ABC):
     @abstractmethod
     def fit(self, residuals: Floats) -> Correlation:
         """The likeliest member, for residuals with a row a response."""
+
+
+class Held(Form):
+    """A form whose first estimate stands."""
+
+    def __init__(self, form: Form, residuals: Floats) -> None:
+        self.name, self._correlation = form.name, form.fit(residuals)
+
+    def fit(self, residuals: Floats) -> Correlation:
+        return self._correlation
 
 
 def likeliest_share(misfit: Callable[[float], float]) -> float:

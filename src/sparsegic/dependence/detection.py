@@ -1,19 +1,22 @@
-"""The quick tests by which the default notices dependent rows."""
+"""The quick tests by which the default notices an order among the rows."""
 
 import numpy as np
 
 from sparsegic._arrays import Floats, Ints
 from sparsegic._linalg import orthonormalizer
+from sparsegic.dependence.correlation import Correlation
+from sparsegic.dependence.serial import Serial
 from sparsegic.solvers import Problem
 
 FIRES = 2.5
 """The z statistic of a residual test at which a correction is tried."""
+REGULAR = 0.2
+"""The irregularity below which whitened residuals pass for steady noise."""
 _CLEAR = 4.0
 _FADING = 0.8 ** np.arange(8)
 _MIN_ROWS = 20
 _SAMPLED_COLUMNS = 48
-_MIN_MARKERS = 100
-_CHI2_MEDIAN = 0.4549
+_NORMAL_MAD = 0.6745
 
 
 def serial_statistic(residuals: Floats) -> float:
@@ -31,62 +34,47 @@ def serial_statistic(residuals: Floats) -> float:
 
 
 def looks_serial(problem: Problem, selected: Ints, *residuals: Floats) -> bool:
-    """Whether some of these residuals are serially correlated, other than by sorting or by repeated rows."""
+    """Whether some of these residuals are serially correlated, other than by repeated rows, in a way that matters."""
     if max(map(serial_statistic, residuals)) < FIRES:
         return False
-    values = np.vstack([problem.loss.data, problem.columns.gather(_spread_columns(problem))])
+    sample = spread_columns(problem)
+    values = np.vstack([problem.loss.data, sample])
     new = np.r_[True, (values[:, 1:] != values[:, :-1]).any(axis=0)]
-    # Without order in X, correlated errors cost power but cause no false selections, so the evidence must be stronger.
-    ordered = serial_statistic(values[len(problem.loss.data) :]) > 1 or any(
-        serial_statistic(column[None]) > _CLEAR for column in problem.columns.gather(selected[:_SAMPLED_COLUMNS])
-    )
-    return max(serial_statistic(r[:, new]) for r in residuals) > (FIRES if ordered else _CLEAR) and not _merely_sorted(
-        problem
-    )
+    strongest = max((own[:, new] for own in residuals), key=serial_statistic)
+    if serial_statistic(beyond_response(problem, sample)) > 1 or has_own_order(problem, selected, _CLEAR):
+        return serial_statistic(strongest) > FIRES
+    # Without order in X, correlated errors cause no false selections. Whitening can only add power, if it fits well.
+    return serial_statistic(strongest) > _CLEAR and irregularity(Serial().fit(strongest), strongest) < REGULAR
 
 
-def in_order(values: Floats) -> bool:
-    """Whether the values mostly move one way, or hardly ever change, as after sorting within blocks."""
-    steps = np.diff(values)
-    rises, falls = int(np.count_nonzero(steps > 0)), int(np.count_nonzero(steps < 0))
-    return rises + falls > 0 and (max(rises, falls) >= 0.8 * (rises + falls) or rises + falls < len(values) / 20)
+def has_own_order(problem: Problem, columns: Ints, level: float = FIRES) -> bool:
+    """Whether one of these columns is serially correlated by more than it owes to the response."""
+    block = beyond_response(problem, problem.columns.gather(columns[:_SAMPLED_COLUMNS]))
+    return any(serial_statistic(column[None]) > level for column in block)
 
 
-def _merely_sorted(problem: Problem) -> bool:
-    """Whether the rows are ordered by a response, perhaps within blocks, and X shows no order beyond that.
+def beyond_response(problem: Problem, block: Floats) -> Floats:
+    """What a smooth function of the response leaves of each row. Sorting by the response cannot order that."""
+    values = np.vstack([problem.loss.data, problem.null.residual])
+    ranks = np.array([np.unique(row, return_inverse=True)[1] for row in values]) / values.shape[1]
+    terms = np.vstack([values, ranks, ranks**2, ranks**3])
+    terms -= terms.mean(axis=1, keepdims=True)
+    basis = orthonormalizer(terms @ terms.T) @ terms
+    return block - block @ basis.T @ basis if len(basis) < values.shape[1] / 4 else block
 
-    A trending series also rises throughout, but its predictors stay serially correlated given the response.
+
+def irregularity(correlation: Correlation, residuals: Floats) -> float:
+    """How far the whitened residuals are from steady normal noise: about 0 for that, and 1 for a few jumps.
+
+    It is the share of their variance that their median size does not account for, less its standard error.
     """
-    loss = problem.loss
-    for y in loss.y if len(loss.data) == len(loss.y) else np.vstack([loss.y, loss.data]):
-        if in_order(y):
-            rank = np.unique(y, return_inverse=True)[1] / len(y)
-            trend = np.array([np.ones(len(y)), y - y.mean(), rank, rank**2, rank**3])
-            trend = trend if len(loss.data) == len(loss.y) else np.vstack([trend, loss.data, problem.null.residual])
-            basis = orthonormalizer(trend @ trend.T) @ trend
-            sample = problem.columns.gather(_spread_columns(problem))
-            return bool(serial_statistic(sample - sample @ basis.T @ basis) < max(FIRES, 0.2 * np.sqrt(len(y))))
-    return False
+    if correlation.log_det < -2 * correlation.n * np.log(correlation.n):  # as smooth as a formula, so no noise at all
+        return 1.0
+    white = correlation.whiten(residuals - residuals.mean(axis=1, keepdims=True))
+    typical = np.median(np.abs(white - np.median(white, axis=1, keepdims=True)), axis=1) / _NORMAL_MAD
+    return float(np.abs(1 - typical**2 / (white.var(axis=1) + 1e-300)).mean() - 2.3 / np.sqrt(correlation.n))
 
 
-def looks_related(problem: Problem) -> bool:
-    """Whether X holds allele counts whose typical marginal statistic is inflated, as relatives make it."""
-    columns = problem.groups.distinct
-    if len(columns) < _MIN_MARKERS or problem.n < _MIN_ROWS:
-        return False
-    mean, deviation = problem.columns.mean[columns], problem.columns.deviation[columns]
-    if (deviation**2 > mean * (2 - mean) + 1e-9).any():  # which values from 0 to 2 cannot do
-        return False
-    sample = problem.columns.design.read(_spread_columns(problem))
-    coded = np.isin(sample, (0, 1, 2)).mean() > 0.8  # missing calls may have been filled with means
-    if not coded or sample.min() < 0 or sample.max() != 2:
-        return False
-    residual = problem.null.residual
-    scores = problem.columns.cross(columns, residual) ** 2
-    scores /= np.sum(residual**2 / problem.loss.weights, axis=1, keepdims=True) + 1e-300
-    return bool(np.median(scores) / _CHI2_MEDIAN > 1.05 + 6 / np.sqrt(len(columns)))
-
-
-def _spread_columns(problem: Problem) -> Ints:
+def spread_columns(problem: Problem) -> Floats:
     columns = problem.groups.columns
-    return columns[:: max(len(columns) // _SAMPLED_COLUMNS, 1)]
+    return problem.columns.gather(columns[:: max(len(columns) // _SAMPLED_COLUMNS, 1)])

@@ -1,7 +1,7 @@
-"""Kinship estimated from X. Where rows are too many to decompose it, Lanczos steps fit and Cholesky whitens."""
+"""Kinship estimated from markers. Where rows are too many to decompose it, Lanczos steps fit and Cholesky whitens."""
 
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Callable, Iterable
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -23,16 +23,13 @@ _MAX_SHARE = 0.99  # keeps the factorization within single precision
 
 
 class FactoredKinship(Shared):
-    """K = XXᵀ at mean diagonal one. Its lower triangle is held in single precision, as bands of rows."""
+    """K at mean diagonal one. Its lower triangle is held in single precision, as bands of rows."""
 
     name = "kinship"
 
-    def __init__(self, blocks: Iterable[Floats], n: int, source: str) -> None:
-        """`blocks` hold the standardized markers, a row a marker."""
-        self.n, self.source, self.bands = n, source, split(n, _BAND_ROWS)
-        self.triangle = [np.zeros((rows.stop - rows.start, rows.stop), np.float32) for rows in self.bands]
-        for block in blocks:
-            self._add(block.astype(np.float32))
+    def __init__(self, triangle: list[Array], source: str) -> None:
+        self.n, self.source, self.triangle = triangle[-1].shape[1], source, triangle
+        self.bands = split(self.n, _BAND_ROWS)
         scale = np.concatenate([part[:, rows].diagonal() for rows, part in self._parts()]).mean()
         for part in self.triangle:
             part /= scale
@@ -44,6 +41,9 @@ class FactoredKinship(Shared):
             product[:, rows] += single[:, : rows.stop] @ part.T
             product[:, : rows.start] += single[:, rows] @ part[:, : rows.start]
         return product
+
+    def band(self, rows: slice) -> Array:
+        return self.triangle[self.bands.index(rows)]
 
     def spectrum(self, block: Floats) -> Spectrum:
         """Within the Krylov space of the block, which is all that its quadratic forms depend on."""
@@ -73,13 +73,6 @@ class FactoredKinship(Shared):
 
     def _parts(self) -> list[tuple[slice, Array]]:
         return list(zip(self.bands, self.triangle, strict=True))
-
-    def _add(self, block: Array) -> None:
-        def update(band: tuple[slice, Array]) -> None:
-            rows, part = band
-            part += block[:, rows].T @ block[:, : rows.stop]
-
-        parallel_map(update, self._parts()[::-1])
 
 
 class _Factor(SharedCorrelation):
@@ -126,13 +119,33 @@ class _Factor(SharedCorrelation):
         parallel_map(update, self._bands[k + 1 :])
 
 
-def estimate_kinship(columns: Standardized, candidates: Ints) -> Shared:
+def estimate_kinship(columns: Standardized, markers: Ints, origin: str) -> Shared:
     """XXᵀ on standardized columns. Of very many, an evenly spaced sample shows the relatives as well."""
     n = columns.n_rows
     require_kinship_fits(n, MAX_ESTIMATED_ROWS, 6)
-    count = min(len(candidates), max(_MIN_MARKERS, int(_KINSHIP_WORK / n**2)))
-    markers = candidates[np.arange(count) * len(candidates) // count]
-    source = "kinship estimated from " + ("X" if count == len(candidates) else f"{count:,} evenly spaced columns of X")
+    count = min(len(markers), max(_MIN_MARKERS, int(_KINSHIP_WORK / n**2)))
+    source = f"kinship estimated from {'' if count == len(markers) else f'{count:,} evenly spaced columns of '}{origin}"
+    markers = markers[np.arange(count) * len(markers) // count]
     if n <= _MAX_DECOMPOSED_ROWS:
         return Kinship(columns.row_gram(markers), source)
-    return FactoredKinship((columns.gather(markers[piece]) for piece in split(count, 1024)), n, source)
+    return FactoredKinship(gram_triangle((columns.gather(markers[piece]) for piece in split(count, 1024)), n), source)
+
+
+def kinship_from_bands(band: Callable[[slice], Array], n: int, source: str) -> Shared:
+    require_kinship_fits(n, MAX_ESTIMATED_ROWS, 10)
+    if n <= _MAX_DECOMPOSED_ROWS:
+        return Kinship(band(slice(0, n)), source)
+    return FactoredKinship([band(rows).astype(np.float32) for rows in split(n, _BAND_ROWS)], source)
+
+
+def gram_triangle(blocks: Iterable[Floats], n: int) -> list[Array]:
+    """The bands of XXᵀ. `blocks` hold the columns of X as their rows."""
+    bands = [(rows, np.zeros((rows.stop - rows.start, rows.stop), np.float32)) for rows in split(n, _BAND_ROWS)]
+
+    def add(block: Array, band: tuple[slice, Array]) -> None:
+        rows, part = band
+        part += block[:, rows].T @ block[:, : rows.stop]
+
+    for block in blocks:
+        parallel_map(partial(add, block.astype(np.float32)), bands[::-1])
+    return [part for _, part in bands]

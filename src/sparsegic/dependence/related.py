@@ -29,6 +29,14 @@ class Shared(Form):
     source: str
 
     @abstractmethod
+    def times(self, block: Floats) -> Floats:
+        """Multiply by K."""
+
+    @abstractmethod
+    def band(self, rows: slice) -> Array:
+        """These rows of K, up to the last of their diagonal entries."""
+
+    @abstractmethod
     def spectrum(self, block: Floats) -> Spectrum: ...
 
     @abstractmethod
@@ -55,7 +63,8 @@ class Shared(Form):
 
 class SharedCorrelation(Correlation):
     def __init__(self, form: Shared, share: float) -> None:
-        self.share, self.description = share, f"{form.source}, with {share:.0%} of the residual variance"
+        self.n, self.share = form.n, share
+        self.description = f"{form.source}, with {share:.0%} of the residual variance"
 
 
 class _Decomposed(Shared):
@@ -70,6 +79,9 @@ class _Decomposed(Shared):
 
     @abstractmethod
     def expand(self, coordinates: Floats) -> Floats: ...
+
+    def times(self, block: Floats) -> Floats:
+        return self.expand(self.coordinates(block) * self.values)
 
     def spectrum(self, block: Floats) -> Spectrum:
         return Spectrum(self.values, inside := self.coordinates(block), block - self.expand(inside))
@@ -101,12 +113,15 @@ class _Mixture(SharedCorrelation):
 class Clusters(_Decomposed):
     name = "clusters"
 
-    def __init__(self, labels: Array) -> None:
+    def __init__(self, labels: Array, source: str | None = None) -> None:
         _, self.codes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
         if len(sizes) < 2:
             raise InputError("all rows are in one cluster; at least two are needed")
-        self.values, self.n, self.source = sizes.astype(float), len(labels), f"{len(sizes):,} clusters"
+        self.values, self.n, self.source = sizes.astype(float), len(labels), source or f"{len(sizes):,} clusters"
         self._order, self._starts = np.argsort(self.codes), sizes.cumsum() - sizes
+
+    def band(self, rows: slice) -> Array:
+        return self.codes[rows, None] == self.codes[: rows.stop]
 
     def coordinates(self, block: Floats) -> Floats:
         return np.add.reduceat(block.take(self._order, axis=1), self._starts, axis=1) / np.sqrt(self.values)
@@ -138,7 +153,10 @@ class Kinship(_Decomposed):
         self.cost = 2.0 * self._vectors.size
 
     def matrix(self) -> Floats:
-        return self._vectors * self.values @ self._vectors.T
+        return self.band(slice(0, self.n))
+
+    def band(self, rows: slice) -> Array:
+        return self._vectors[rows] * self.values @ self._vectors[: rows.stop].T
 
     def coordinates(self, block: Floats) -> Floats:
         return inner_products(block, self._vectors.T)

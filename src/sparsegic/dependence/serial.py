@@ -1,4 +1,4 @@
-"""Rows in time order: autoregressive errors, a drift, or the errors of overlapping multi-step targets."""
+"""Rows in time order: autoregressive errors, a drift, overlapping multi-step targets, or runs of one length."""
 
 import math
 
@@ -7,6 +7,7 @@ from scipy.linalg import lapack
 
 from sparsegic._arrays import Floats
 from sparsegic.dependence.correlation import Correlation, Form, likeliest_share
+from sparsegic.dependence.related import Clusters
 
 _MAX_ORDER = 24
 _MAX_OVERLAP = 64
@@ -25,6 +26,8 @@ class Serial(Form):
             steps = min(lengths, key=lambda steps: Overlap(steps, 0.98, trial.shape[1]).misfit(trial))
             share = likeliest_share(lambda share: Overlap(steps, share, trial.shape[1]).misfit(trial))
             options.append(Overlap(steps, share, n))
+            if n % steps == 0:  # a balanced panel, stored subject by subject, looks on average like an overlap
+                options.append(Clusters(np.arange(n) // steps, f"runs of {steps} rows").fit(residuals))
         # Missing a slow drift costs false selections, so AIC's lenient price decides among the forms.
         return min(options, key=lambda option: option.misfit(residuals) - option.n_parameters * (math.log(n) - 2))
 
@@ -72,11 +75,21 @@ class _Band:
         return lapack.dtbtrs(self.diagonals, block.T, "L", "T" if transposed else "N")[0].T
 
 
-class Autoregression(Correlation):
+def innovations(series: Floats) -> Floats:
+    """What each centred row's own past does not predict of it."""
+    return np.vstack([Autoregression(_burg(row[None]), len(row)).whiten(row[None]) for row in series])
+
+
+class _Series(Correlation):
+    is_series = True
+
+
+class Autoregression(_Series):
     """Each row is whitened by its best prediction from the rows before it."""
 
     def __init__(self, partials: Floats, n: int) -> None:
-        order = self.n_parameters = len(partials)
+        self.n, order = n, len(partials)
+        self.n_parameters = order
         diagonals, coef, variance = np.zeros((order + 1, n)), np.zeros(0), 1.0
         for row in range(order + 1):
             weights = np.r_[1, -coef] / math.sqrt(variance)
@@ -102,13 +115,13 @@ class Autoregression(Correlation):
         return np.sum(self._band.solve(block, transposed=True) ** 2, axis=1)
 
 
-class Drift(Correlation):
+class Drift(_Series):
     """A slow AR(1) makes up `share` of the variance, and the rest is independent, as in a GLM's residuals."""
 
     n_parameters = 2
 
     def __init__(self, persistence: float, share: float, n: int) -> None:
-        self._difference = _Band(np.array([np.ones(n), np.full(n, -persistence)]))
+        self.n, self._difference = n, _Band(np.array([np.ones(n), np.full(n, -persistence)]))
         # The differenced errors have a tridiagonal covariance.
         diagonals = np.array([np.full(n, 1 + persistence**2 * (1 - 2 * share)), np.full(n, (share - 1) * persistence)])
         diagonals[0, 0] = 1.0
@@ -126,7 +139,7 @@ class Drift(Correlation):
         return np.sum(self._root.times(self._difference.solve(block, transposed=True), transposed=True) ** 2, axis=1)
 
 
-class Overlap(Correlation):
+class Overlap(_Series):
     """Sums of `steps` successive shocks make up `share` of the variance. No short autoregression can whiten those."""
 
     n_parameters = 2
@@ -134,7 +147,7 @@ class Overlap(Correlation):
     def __init__(self, steps: int, share: float, n: int) -> None:
         diagonals = np.repeat(share * (1 - np.arange(steps)[:, None] / steps), n, axis=1)
         diagonals[0] = 1.0
-        self._band = _Band(lapack.dpbtrf(diagonals, lower=1)[0])
+        self.n, self._band = n, _Band(lapack.dpbtrf(diagonals, lower=1)[0])
         self.log_det = 2 * float(np.log(self._band.diagonals[0]).sum())
         self.description = f"errors that overlap over {steps} steps ({share:.0%} of their variance)"
 

@@ -21,18 +21,25 @@ class RowTransform:
     Those keep the rows white, and make the whitened problem an ordinary one with the same intercept.
     """
 
-    def __init__(self, forward: Map, adjoint: Map, n: int) -> None:
-        self._forward, self._adjoint = forward, adjoint
+    def __init__(self, forward: Map, adjoint: Map, n: int, mean_weights: Floats | None = None) -> None:
+        """With `mean_weights`, a block keeps its means under those, and so the intercept is the plain one."""
+        self._forward, self._adjoint, self._mean_weights = forward, adjoint, mean_weights
         constant = forward(np.ones((1, n)))[0]
         self.scale = float(np.sqrt(n / (constant @ constant)))
         normal = self.scale * constant - 1
         self._normal = normal * np.sqrt(2 / (normal @ normal)) if normal @ normal > 1e-20 else 0 * normal
 
     def apply(self, block: Floats) -> Floats:
-        return self._reflect(self._forward(block))
+        white = self._reflect(self._forward(block))
+        if self._mean_weights is not None:
+            white += (block @ self._mean_weights - white.mean(axis=1))[:, None]
+        return white
 
     def adjoint(self, block: Floats) -> Floats:
-        return self._adjoint(self._reflect(block))
+        if self._mean_weights is None:
+            return self._adjoint(self._reflect(block))
+        centred = block - block.mean(axis=1, keepdims=True)
+        return self._adjoint(self._reflect(centred)) + np.outer(block.sum(axis=1), self._mean_weights)
 
     def _reflect(self, block: Floats) -> Floats:
         return np.ascontiguousarray(self.scale * (block - np.outer(block @ self._normal, self._normal)))

@@ -15,7 +15,7 @@ LINEAR = ("sis", "holp", "ridge-holp")
 
 def prepare_table(X: Any, y: Any = None, keep: Any = None) -> Prepared:
     """Without y, a response of zeros stands in."""
-    design, features, _ = read_features(X)
+    design, features, *_ = read_features(X)
     if len(features.shape) > 1 or (y is not None and np.ndim(y) > 1 and np.shape(y)[1] > 1):
         raise InputError("this diagnostic is for a table and one response")
     prepared = prepare(X, np.zeros(design.shape[0]) if y is None else y, keep=keep)

@@ -41,7 +41,7 @@ def diagnose(
         raise InputError("runs says how often to plant an effect, and no effect was given")
     if family is not None and y is None and effect is None:
         raise InputError("family describes y or the planted effects, and neither was given")
-    design, features, _ = read_features(X)
+    design, features, *_ = read_features(X)
     fit = None if y is None else select(X, y, family=family, groups=groups, keep=keep)
     if fit is not None and (fit.family not in PLANNED and not isinstance(family, Family)):
         raise InputError(

@@ -6,7 +6,6 @@ from functools import partial
 
 from sparsegic._arrays import Ints
 from sparsegic.data.prepare import Prepared
-from sparsegic.dependence import Correlation
 from sparsegic.engine.combinations import competitors
 from sparsegic.engine.comparison import compare, count_parameters
 from sparsegic.engine.dependent import settle_rows
@@ -26,33 +25,34 @@ def select_prepared(prepared: Prepared, options: Options) -> Selection:
     """The first structure settles the dependence between rows, and the others take that as known."""
     first, *rivals = names = competitors(prepared, options)
     own = {name: replace(options, rule=options.rule.for_structure(name, len(names))) for name in names}
-    rows = settle_rows(prepared, own[first], partial(make_model, own[first], first))
+    rows, uncorrected_size = settle_rows(prepared, own[first], partial(make_model, own[first], first))
     fits = {first: rows.model.result()}
     for name in rivals:
-        fits[name] = _fit_rival(rows.prepared, own[name], name, rows.unwhitened, fits)
+        fits[name] = _fit_rival(rows.prepared, own[name], name, fits)
     fit = compare(rows.prepared, fits) if rivals else fits[first]
     findings = [*fit.findings, *rows.notes, *prepared.notes]
     return replace(
-        fit, dependence=rows.name, findings=findings, limits=fit.limits + rows.limits, passes=prepared.passes
+        fit,
+        dependence="+".join(rows.names) or "none",
+        uncorrected_size=uncorrected_size,
+        findings=findings,
+        limits=[*fit.limits, *rows.limits],
+        passes=prepared.passes,
     )
 
 
-def make_model(
-    options: Options, name: str, prepared: Prepared, correlation: Correlation | None = None, seeds: Ints | None = None
-) -> Model:
-    """`correlation` is that of rows which have not been whitened for it, and `seeds` are units to start from."""
+def make_model(options: Options, name: str, prepared: Prepared, seeds: Ints | None = None) -> Model:
+    """`seeds` are units to start from."""
     if isinstance(options.structure, Norm):
         return ByPath(prepared, options, options.structure)
     if len(prepared.problem.loss.y) > 1 and name != "rows":
         return {"low-rank": ReducedRank, "sparse": OwnVariables, "low-rank-rows": RowsAndRank}[name](prepared, options)
     if name == "low-rank":
         return ByPath(prepared, options) if options.search == "path" else LowRank(prepared, options)
-    return Columns(prepared.by_matrix_rows() if name == "rows" else prepared, options, name, seeds, correlation)
+    return Columns(prepared.by_matrix_rows() if name == "rows" else prepared, options, name, seeds)
 
 
-def _fit_rival(
-    prepared: Prepared, options: Options, name: str, correlation: Correlation | None, fits: dict[str, Selection]
-) -> Selection:
+def _fit_rival(prepared: Prepared, options: Options, name: str, fits: dict[str, Selection]) -> Selection:
     if name == "low-rank-rows" and "rows" in fits:
         return settle(RowsAndRank(prepared, options, fits["rows"]), options.report).result()
     ranked = fits.get("low-rank")
@@ -61,10 +61,10 @@ def _fit_rival(
         # That is all it gets if it gains under a third as much.
         cap = ranked.rank + 2 if name == "rows" else count_parameters(ranked) // 8 + 2
         if options.max_size is None or cap < options.max_size:
-            (trial := make_model(replace(options, max_size=cap), name, prepared, correlation)).search()
+            (trial := make_model(replace(options, max_size=cap), name, prepared)).search()
             if _gain(fit := trial.result()) < _gain(ranked) / 3:
                 return fit
-    return settle(make_model(options, name, prepared, correlation), options.report).result()
+    return settle(make_model(options, name, prepared), options.report).result()
 
 
 def _gain(fit: Selection) -> float:

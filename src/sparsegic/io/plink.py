@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import polars as pl
 from sparsegic._arrays import Bools, Ints
 from sparsegic._threads import own_threads
 from sparsegic.data.genotypes import Fileset, Genotypes, Markers
+from sparsegic.dependence.markers import MIN_MARKERS
 from sparsegic.design import RowSubset
 from sparsegic.design.packed import Packed
 from sparsegic.errors import InputError, unknown
@@ -21,6 +23,8 @@ from sparsegic.io.samples import listed
 MAF, MAX_MISSING = 0.01, 0.1
 KEYS = {"iid": ["IID"], "fid": ["FID"], "both": ["FID", "IID"]}
 """The columns that each way of matching samples uses."""
+_LINKED_BASES = 2_000_000
+_BACKGROUND_MARKERS = 60_000
 _MAGIC = b"\x6c\x1b"
 _REGION = re.compile(r"([^:\s]+)(?::(\d+)-(\d+))?")
 _CODES = {"23": "X", "24": "Y", "25": "XY", "26": "MT", "M": "MT"}
@@ -93,6 +97,7 @@ def genotypes(
     if regions:
         placed &= np.any([_within(region, fileset) for region in regions], axis=0)
     chosen = np.flatnonzero(placed if wanted is None else placed & wanted)
+    is_part = len(chosen) < np.count_nonzero(fileset.markers.position >= 0)
     copies, missing = Packed(fileset.calls, fileset.n_samples, chosen, np.zeros(len(chosen))).tally(rows)
     alleles = np.maximum(2 * (len(rows) - missing), 1)
     patchy = missing > max_missing * len(rows) + 1e-9
@@ -122,7 +127,24 @@ def genotypes(
         notes=notes,
         fileset=fileset,
         rows=rows,
+        background=partial(_background, fileset, samples, rows, chosen) if is_part else None,
     )
+
+
+def _background(fileset: Fileset, samples: pl.DataFrame, rows: Ints, tested: Ints) -> Genotypes | None:
+    """The markers on other chromosomes; or where those are few, the ones that are not near a lone tested region."""
+    chromosome, position = fileset.markers.chromosome, fileset.markers.position
+    names = np.unique(chromosome[tested])
+    others = ~np.isin(chromosome, names)
+    if others.sum() < max(MIN_MARKERS, len(others) / 3 * (len(names) > 1)):
+        near = (position > position[tested].min() - _LINKED_BASES) & (position < position[tested].max() + _LINKED_BASES)
+        others |= ~near if len(names) == 1 and (~near).sum() >= MIN_MARKERS else True
+    others &= np.cumsum(others) % -(-others.sum() // _BACKGROUND_MARKERS) == 0
+    try:
+        rest = genotypes(fileset, samples, rows, MAF, MAX_MISSING, [], others)
+    except InputError:  # none passed the filters
+        return None
+    return rest if rest.shape[1] >= MIN_MARKERS else None
 
 
 def sample_keys(columns: Iterable[pl.Series]) -> pl.Series:

@@ -50,8 +50,12 @@ class Model(Steps):
     def winner(self) -> Candidate:
         """The best model so far, without the evidence for it."""
 
+    def ahead(self) -> Candidate:
+        """That model with the next few units, which have not paid their prices. By default there are none."""
+        return self.winner()
+
     def residuals(self) -> Floats:
-        """Its Pearson residuals."""
+        """The winner's Pearson residuals."""
         return residuals_of(self.prepared, self.winner())
 
     def pool_units(self) -> Ints | None:

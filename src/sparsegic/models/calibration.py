@@ -7,12 +7,13 @@ multiplied by the gain over the evidence. All other prices stay as they are, so 
 import numpy as np
 
 from sparsegic._arrays import Floats, Ints, starts_of
+from sparsegic._linalg import unit_length
 from sparsegic._threads import split
 from sparsegic.criteria import Calibrated, Pricing
 from sparsegic.losses import Local
 from sparsegic.noise.law import NoiseLaw
 from sparsegic.noise.scales import dispersion
-from sparsegic.noise.scores import Scores, scores_against, unit_length
+from sparsegic.noise.scores import Scores, scores_against
 from sparsegic.search.scoreboard import Scoreboard, moved
 from sparsegic.solvers import Fit, Problem
 from sparsegic.solvers.geometry import geometry
@@ -127,7 +128,7 @@ class Calibration:
     def _cautious_evidence(self, fit: Fit, local: Local) -> Floats:
         """For all of a model's units at once, with no refit. Most real effects pass on this alone."""
         evidence = np.zeros(len(fit.model))
-        if fit.model:
+        if fit.model and not self.law.allowances:
             root = local.root
             space = geometry(self.pool, fit, fit.slots[:0], root, local.pearson)
             unhidden = _hidden_noise(space.basis, self.law.copies)
@@ -160,10 +161,7 @@ class Calibration:
             scores = self._scores(trusted, slots[part])
             prices = self.board.pricing.prices(pool.sizes[slots[part]], len(trusted.model), len(trusted.rows))
             likeness = np.mean((scores.directions @ unit_length(fitted * scores.root).T) ** 2, axis=1)
-            gains, inflations = np.maximum(law.gains(scores), unearned * likeness), law.inflations(scores.directions)
-            factors |= {
-                slot: factor for slot, factor in zip(slots[part].tolist(), inflations, strict=True) if factor > 1
-            }
+            gains = np.maximum(law.gains(scores), unearned * likeness)
             shown = np.flatnonzero(gains > _TELLING * prices)
             # One that does not pay alone might beside others. It is marked only if its evidence is far below its gain.
             needed = np.where(gains > prices, prices, _TELLING * gains)[shown]

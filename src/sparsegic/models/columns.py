@@ -7,7 +7,8 @@ import numpy as np
 from sparsegic._arrays import Floats, Ints
 from sparsegic.criteria import Dimensions, Pricing
 from sparsegic.data.prepare import Prepared
-from sparsegic.dependence import Correlation
+from sparsegic.dependence import Allowance
+from sparsegic.dependence.batches import rival_directions
 from sparsegic.models.assemble import Assembler
 from sparsegic.models.base import UNFINISHED_FIT, Staged, Steps
 from sparsegic.models.calibration import Calibration, first_prices
@@ -20,18 +21,24 @@ from sparsegic.screening import Request
 from sparsegic.search.base import Search
 from sparsegic.search.default import DefaultSearch
 from sparsegic.search.exhaustive import ExhaustiveSearch
+from sparsegic.search.explorer import Explorer
 from sparsegic.search.leftover import signal_remains
 from sparsegic.search.refill import Refill
 from sparsegic.search.rivals import neutral_pricing
 from sparsegic.search.scoreboard import Scoreboard
 from sparsegic.search.thresholded import PathSearch
-from sparsegic.solvers import Pool, Problem
+from sparsegic.solvers import Pool, Problem, refit
 from sparsegic.solvers.nuisance import fit_family
 
 _WEAK_EFFECTS = (
     "Taken together, the unselected columns are still clearly associated with the response. There may be many weak "
     "effects, none strong enough to select; for prediction, ridge regression may do better."
 )
+_BATCHES = (
+    "The first {} of X explain{} the response as well as the selected columns do. Those may only stand in for "
+    "something that many columns share, such as a hidden batch; if you know it, pass it among the covariates."
+)
+_AHEAD = 3
 _UNFINISHED_FAMILY = "The family's own parameter was still moving when its estimate reached the limit of steps."
 
 
@@ -43,14 +50,12 @@ class PoolSteps(Steps):
         pool: Pool,
         pricing: Pricing,
         make_search: Callable[[Scoreboard], Search],
-        correlation: Correlation | None = None,
+        allowances: tuple[Allowance, ...] = (),
     ) -> None:
         self.board = board = Scoreboard(pool, first_prices(pricing, pool.problem))
         self.is_trivial = len(pool.seen) == 0 or pricing.dims.exact_null
         self.searcher = None if self.is_trivial else make_search(board)
-        self.calibration = (
-            Calibration(board, NoiseLaw(pool.problem, correlation)) if pricing.criterion.is_open else None
-        )
+        self.calibration = Calibration(board, NoiseLaw(pool.problem, allowances)) if pricing.criterion.is_open else None
         self.limits = []
         self._family_fitted_to = [board.best.model]
 
@@ -95,7 +100,7 @@ class ColumnSteps(PoolSteps):
     """The search that the options name, over all of X."""
 
     def __init__(
-        self, problem: Problem, options: Options, seeds: Ints | None = None, correlation: Correlation | None = None
+        self, problem: Problem, options: Options, seeds: Ints | None = None, allowances: tuple[Allowance, ...] = ()
     ) -> None:
         """`seeds` are the units to start the pool with."""
         self.refill: Refill | None = None
@@ -111,7 +116,7 @@ class ColumnSteps(PoolSteps):
             return DefaultSearch(board, self.refill, first)
 
         pricing = Pricing(options.rule, Dimensions.of(problem, options.n_candidates), options.max_size)
-        super().__init__(Pool(problem), pricing, make_search, correlation)
+        super().__init__(Pool(problem), pricing, make_search, allowances)
 
     def finish(self) -> None:
         """Bring the best model of each size, and the chosen one's substitutes and near misses, onto the board."""
@@ -124,18 +129,11 @@ class ColumnSteps(PoolSteps):
 class Columns(Staged):
     """Variables or groups of a table, or the entries or rows of matrix samples. Several responses share them."""
 
-    def __init__(
-        self,
-        prepared: Prepared,
-        options: Options,
-        structure: str,
-        seeds: Ints | None = None,
-        correlation: Correlation | None = None,
-    ) -> None:
+    def __init__(self, prepared: Prepared, options: Options, structure: str, seeds: Ints | None = None) -> None:
         self.options, self.structure, problem = options, structure, prepared.problem
         self._original = problem if len(problem.loss.y) > 1 else None
         self.working = problem if self._original is None else working_problem(problem, options.rule.paper_scale)
-        self.steps = ColumnSteps(self.working, options, seeds, correlation)
+        self.steps = ColumnSteps(self.working, options, seeds, prepared.allowances)
         super().__init__(prepared)
 
     def stages(self) -> Iterator[Steps]:
@@ -151,6 +149,13 @@ class Columns(Staged):
     def winner(self) -> Candidate:
         return self._assembler().plain(self.steps.board.best)
 
+    def ahead(self) -> Candidate:
+        board = self.steps.board
+        if self.steps.is_trivial:
+            return self.winner()
+        grown = Explorer(*board.expanded(board.best)).ahead(_AHEAD)
+        return self._assembler().plain(refit(board.pool, grown, board.best))
+
     def residuals(self) -> Floats:
         if self._original is not None:
             return super().residuals()
@@ -160,6 +165,10 @@ class Columns(Staged):
         steps, board = self.steps, self.steps.board
         steps.finish()
         findings = [_WEAK_EFFECTS] if steps.refill and signal_remains(board, steps.refill.totals) else []
+        penalty = board.value(board.best) - board.pricing.misfit(board.best.deviance)
+        if count := rival_directions(board.pool.problem, board.pool.block[board.best.rows], penalty):
+            words = ("principal direction", "s") if count == 1 else (f"{count} principal directions", "")
+            findings.append(_BATCHES.format(*words))
         model, candidates, near_misses, averaging = self._assembler().assemble()
         return Selection(
             model=model,

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsegic._arrays import Floats, Ints, runs_by_size
-from sparsegic._linalg import COLLINEAR, inner_products, orthonormalizer
+from sparsegic._linalg import COLLINEAR, orthonormal, unit_length, without
 from sparsegic._threads import split
+from sparsegic.dependence import Correlation
 from sparsegic.losses import Local
 
 _BLOCK_VALUES = 1_000_000
@@ -35,15 +36,6 @@ class Scores(NamedTuple):
         return Scores(self.root, self.basis, *(part[units] for part in self[2:]))
 
 
-def orthonormal(block: Floats) -> Floats:
-    return orthonormalizer(inner_products(block, block)) @ block
-
-
-def without(block: Floats, basis: Floats) -> Floats:
-    """What orthonormal rows leave of each row of a block."""
-    return block - inner_products(block, basis) @ basis
-
-
 def reweighted(scores: Scores, scales: Floats) -> tuple[Floats, Floats]:
     """The directions and the residuals over each unit's own scales, both adjusted again for the model."""
     sides = np.stack([scores.directions, scores.residuals], axis=1) / scales[:, None]
@@ -54,8 +46,12 @@ def reweighted(scores: Scores, scales: Floats) -> tuple[Floats, Floats]:
     return sides[:, 0], sides[:, 1]
 
 
-def unit_length(block: Floats) -> Floats:
-    return block / (np.linalg.norm(block, axis=1, keepdims=True) + 1e-300)
+def whitened(scores: Scores, correlation: Correlation) -> Scores:
+    """The scores of generalized least squares."""
+    basis = orthonormal(correlation.whiten(scores.basis))
+    directions, residuals = (unit_length(without(correlation.whiten(side), basis)) for side in scores[2:4])
+    change = _log_left(np.einsum("ij,ij->i", directions, residuals)) / (_log_left(scores.correlations) - 1e-300)
+    return Scores(scores.root, basis, directions, residuals, scores.leverages, scores.misfits * change)
 
 
 def scores_against(local: Local, model: Floats, block: Floats, starts: Ints) -> Scores:

@@ -5,13 +5,11 @@ from functools import cached_property
 import numpy as np
 
 from sparsegic._arrays import Floats
+from sparsegic._linalg import unit_length
 from sparsegic.noise.scales import copies_of
-from sparsegic.noise.scores import unit_length
 from sparsegic.solvers import Problem
 
 _SAMPLED_VALUES = 1_000_000
-_RUNS = 16  # of neighbouring columns, which chunked storage reads far faster than scattered ones
-_LEAST_RUN = 3
 _LINKED = 0.5
 
 
@@ -38,8 +36,4 @@ class Spread:
 
     @cached_property
     def _sample(self) -> Floats:
-        columns, n = self._problem.groups.distinct, self._copies.sum()
-        run = max(int(_SAMPLED_VALUES / n / _RUNS), _LEAST_RUN)
-        if len(columns) > run * _RUNS:
-            columns = columns[np.add.outer(np.arange(_RUNS) * len(columns) // _RUNS, np.arange(run)).ravel()]
-        return self._problem.columns.gather(columns)
+        return self._problem.sampled_columns(_SAMPLED_VALUES * self._problem.n / self._copies.sum())

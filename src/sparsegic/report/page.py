@@ -145,7 +145,8 @@ def methods(fit: Selection) -> str:
     if fixed := list(dict.fromkeys(schema.names_of(fit.model.columns[fit.model.n_selected :]))):
         sentences.append(f"Every model was adjusted for {', '.join(fixed)}.")
     if fit.dependence != "none":
-        kind = {"time": "serial correlation", "clusters": "clustering", "kinship": "relatedness"}[fit.dependence]
+        kinds = {"time": "serial correlation", "clusters": "clustering", "kinship": "relatedness"}
+        kind = " and ".join(kinds[name] for name in fit.dependence.split("+"))
         sentences.append(f"The selection was corrected for {kind} among the observations.")
     if fit.pricing.max_size is not None:
         sentences.append(f"Models were limited to {plural(fit.pricing.max_size, 'unit')}.")

@@ -10,8 +10,9 @@ import numpy as np
 from sparsegic._arrays import Bools, Ints
 from sparsegic._progress import Report, reporting
 from sparsegic._threads import parallel_map
-from sparsegic.data.folds import deal_folds, settled_dependence
+from sparsegic.data.folds import deal_folds
 from sparsegic.data.prepare import prepare
+from sparsegic.data.sources import read_sources
 from sparsegic.errors import UnknownOption, unknown
 from sparsegic.models.options import read_options
 from sparsegic.resampling.inputs import Inputs
@@ -41,7 +42,9 @@ class Job:
         checked = read_options(**only(options, _SEARCH_OPTIONS))
         self.inputs = Inputs(X, y, only(options, DATA_OPTIONS))
         self.fit = fit or select_from(self.inputs, checked)
-        self.options = replace(checked, dependence=settled_dependence(checked.dependence, self.fit.dependence))
+        self.options = replace(
+            checked, dependence=read_sources(checked.dependence, self.inputs.prepared).settled(self.fit.dependence)
+        )
 
     def select(self, rows: Bools) -> Selection:
         return select_from(self.inputs.on_rows(rows), self.options)

@@ -10,8 +10,9 @@ from scipy.special import fdtrc, stdtrit
 from sparsegic._arrays import Bools, Floats, Ints
 from sparsegic.criteria import Calibrated
 from sparsegic.data.prepare import Prepared
-from sparsegic.dependence import Form
-from sparsegic.engine.dependent import named_form
+from sparsegic.dependence import Correlation, Form, Serial
+from sparsegic.dependence.assumptions import objection_to
+from sparsegic.engine.related import Relations
 from sparsegic.noise.scales import copies_of
 from sparsegic.resampling.job import Job
 from sparsegic.resampling.validated import select_from
@@ -64,8 +65,9 @@ def _test(job: Job, first: Bools, level: float) -> _Half:
     df = held_out.problem.sample.draws - len(columns) - len(held_out.problem.fixed)
     if df < 3 or len(columns) == 0:
         return _Half({}, {})
-    form = named_form(held_out, options.dependence)
-    coef, covariance, identified = _estimate(held_out, columns, form)
+    shared = Relations(held_out, options.dependence).form
+    forms = [*([shared] if shared else []), *([Serial()] if options.dependence.time else [])]
+    coef, covariance, identified = _estimate(held_out, columns, forms)
     p_values, place = {}, {column: k for k, column in enumerate(columns.tolist())}
     for unit in model.units:
         own = [place[column] for column in unit.columns.tolist()]
@@ -88,7 +90,7 @@ def _spans_itself(problem: Problem, columns: Ints, own: list[int]) -> bool:
     return bool(ranks[0] == ranks[1] + ranks[2])
 
 
-def _estimate(prepared: Prepared, columns: Ints, form: Form | None) -> tuple[Floats, Floats, Bools]:
+def _estimate(prepared: Prepared, columns: Ints, forms: list[Form]) -> tuple[Floats, Floats, Bools]:
     """Standardized coefficients, their covariance, and which of them the rows identify."""
     problem, n_fixed = prepared.problem, len(prepared.problem.fixed)
     block = np.vstack([problem.fixed, problem.columns.gather(columns)])
@@ -97,14 +99,12 @@ def _estimate(prepared: Prepared, columns: Ints, form: Form | None) -> tuple[Flo
     coef = newton(loss, block, start, np.zeros(len(block))).coef[0]
     local = loss.at((coef @ block)[None])
     rooted, residual = block * local.root, local.pearson[0]
-    correlation = None if form is None else form.fit(residual[None])
-    if form is not None and loss.family.quadratic:
-        # Generalized least squares, twice, since each fit improves the other.
-        target = residual + coef @ rooted
-        for _ in range(2):
-            white = form.fit((target - coef @ rooted)[None]).whiten(np.vstack([rooted, target]))
-            coef = np.linalg.lstsq(white[:-1].T, white[-1])[0]
-        rooted, residual, correlation = white[:-1], white[-1] - coef @ white[:-1], None
+    unwhitened: list[Correlation] = []
+    for form in forms:
+        if loss.family.quadratic and (whitened := _least_squares(form, rooted, residual, coef)):
+            rooted, residual, coef = whitened
+        else:
+            unwhitened.append(form.fit(residual[None]))
     influence = np.linalg.pinv(rooted.T, 1e-7)
     leverage = np.einsum("ij,ij->j", influence, rooted) / (copies := copies_of(problem))
     dispersion = 1.0 if problem.sample.scale == "known" else residual @ residual / (problem.sample.draws - len(block))
@@ -114,8 +114,19 @@ def _estimate(prepared: Prepared, columns: Ints, form: Form | None) -> tuple[Flo
     inflation = np.maximum(dispersion, sandwich / plain)
     if local.exact is not None:  # where rows are coupled, their curvatures overstate the information
         inflation *= np.maximum(np.linalg.pinv(local.hessian(block), 1e-12).diagonal() / plain, 1.0)
-    if correlation is not None:
-        inflation *= np.maximum(correlation.variance(influence) / plain, 1.0)
+    inflation *= np.max([np.ones(len(block)), *(own.inflation(influence) for own in unwhitened)], axis=0)
     scaled = (influence * np.sqrt(inflation)[:, None])[n_fixed:]
     identified = np.einsum("ij,ij->i", influence, rooted) > 1 - 1e-6
     return coef[n_fixed:], scaled @ scaled.T, identified[n_fixed:]
+
+
+def _least_squares(form: Form, block: Floats, residual: Floats, coef: Floats) -> tuple[Floats, Floats, Floats] | None:
+    """The whitened block, residual and coefficients, unless the rows are in an order that whitening does not suit."""
+    target = residual + coef @ block
+    for _ in range(2):  # each fit improves the other
+        correlation = form.fit((target - coef @ block)[None])
+        white = correlation.whiten(np.vstack([block, target]))
+        coef = np.linalg.lstsq(white[:-1].T, white[-1])[0]
+    if isinstance(form, Serial) and objection_to(block[1:], (target - coef @ block)[None], correlation):
+        return None
+    return white[:-1], white[-1] - coef @ white[:-1], coef

@@ -6,7 +6,7 @@ import numpy as np
 
 from sparsegic._arrays import Bools, Floats
 from sparsegic.criteria import CV, Calibrated
-from sparsegic.data.folds import settled_dependence
+from sparsegic.data.sources import read_sources
 from sparsegic.engine.structures import select_prepared
 from sparsegic.errors import InputError
 from sparsegic.models.options import Options
@@ -29,7 +29,8 @@ def _validated(inputs: Inputs, options: Options, rule: CV) -> Selection:
     whole = select_prepared(inputs.prepared, options)
     loss = inputs.prepared.problem.loss.with_family(whole.schema.response.family)
     structure = whole.structure if whole.structures else options.structure
-    options = replace(options, structure=structure, dependence=settled_dependence(options.dependence, whole.dependence))
+    sources = read_sources(options.dependence, inputs.prepared).settled(whole.dependence)
+    options = replace(options, structure=structure, dependence=sources)
 
     def errors_in(training: Inputs, held: Bools) -> Floats:
         fit, errors = select_prepared(training.prepared, options), []

@@ -35,7 +35,9 @@ class Fitted:
     structures: dict[str, float] = field(default_factory=dict)
     """With structure="auto": each structure's best criterion, on one scale."""
     dependence: str = "none"
-    """The dependence between rows that was corrected for: "none", "time", "clusters" or "kinship"."""
+    """The dependence between rows that was corrected for: "none", or "kinship", "clusters" and "time" joined by +."""
+    uncorrected_size: int = 0
+    """After a correction: how many units were selected with the rows taken as independent."""
     passes: float | None = None
     """How many times the size of X was read. Low-rank fits and the folds of criterion='cv' are not counted."""
     limits: list[str] = field(default_factory=list)
@@ -176,7 +178,7 @@ class Fitted:
     @property
     def notes(self) -> list[str]:
         """What a reader must know to interpret the result."""
-        return notes_on(self.model, self.near_misses, self.pricing) + self.limits + self.findings
+        return notes_on(self.model, self.near_misses, self.pricing, self.uncorrected_size) + self.limits + self.findings
 
     def predict(
         self,

@@ -65,6 +65,7 @@ def _selection(result: file.SelectionResult, family: Likelihood | None) -> Selec
         dependence=result.dependence,
         passes=result.passes,
         limits=result.limits,
+        uncorrected_size=result.uncorrected_size,
         averaging=_candidate(result.averaged),
     )
 
@@ -153,6 +154,7 @@ def _dimensions(saved: file.Dimensions) -> Dimensions:
         exact_null=saved.exact_null,
         ranks=None if saved.matrix is None else Ranks(saved.matrix, saved.fitted_by, saved.sampled),
         noise_gains=tuple(saved.noise_gains),
+        inflation=saved.inflation,
     )
 
 

@@ -128,6 +128,7 @@ class Dimensions(Struct):
     sampled: bool
     noise_gains: list[float]
     n_events: float | None = None
+    inflation: float = 1.0
 
 
 class Criterion(Struct):
@@ -155,6 +156,7 @@ class SelectionResult(Struct):
     family_settings: dict[str, bool | float | None] = {}
     passes: float | None = None
     limits: list[str] = []
+    uncorrected_size: int = 0
 
 
 class Precision(Struct):

@@ -8,8 +8,8 @@ from sparsegic.results.records import Candidate, NearMiss
 from sparsegic.results.text import plural
 
 
-def notes_on(model: Candidate, near_misses: list[NearMiss], pricing: Pricing) -> list[str]:
-    notes = [] if model.units else [_why_empty(model, near_misses, pricing)]
+def notes_on(model: Candidate, near_misses: list[NearMiss], pricing: Pricing, uncorrected_size: int) -> list[str]:
+    notes = [] if model.units else [_why_empty(model, near_misses, pricing, uncorrected_size)]
     columns = sum(unit.size for unit in model.units)
     dims = pricing.dims
     following = 1 if dims.ranks is None else dims.rank_sizes(model.size + 1)[-1]
@@ -52,8 +52,13 @@ def why_rank_zero(model: Candidate, pricing: Pricing) -> str:
     )
 
 
-def _why_empty(model: Candidate, near_misses: list[NearMiss], pricing: Pricing) -> str:
+def _why_empty(model: Candidate, near_misses: list[NearMiss], pricing: Pricing, uncorrected_size: int) -> str:
     dims = pricing.dims
+    if uncorrected_size:
+        return (
+            f"Nothing was selected, because the rows are dependent. {plural(uncorrected_size, 'unit')} would be "
+            "selected from independent rows, but among these rows chance alone gains as much."
+        )
     if dims.n_units == 0:
         return "Nothing was selected: no candidate column varies."
     if dims.ranks is not None and not dims.exact_null and pricing.max_size != 0:

@@ -42,6 +42,7 @@ def save_selection(fit: Fitted, path: str | PathLike[str]) -> None:
         dependence=fit.dependence,
         passes=fit.passes,
         limits=fit.limits,
+        uncorrected_size=fit.uncorrected_size,
     )
     file.write(result, path)
 
@@ -112,6 +113,7 @@ def _criterion(pricing: Pricing) -> file.Criterion:
         variance_bound=sample.variance_bound,
         balanced_n=sample.balanced_n,
         n_events=sample.n_events,
+        inflation=dims.inflation,
         n_units=dims.n_units,
         n_columns=dims.n_columns,
         n_fixed=dims.n_fixed,

@@ -33,6 +33,7 @@ class Selection(Fitted):
         best = min(candidates, key=lambda candidate: candidate.criterion)
         return replace(
             self,
+            uncorrected_size=0,
             model=best,
             candidates=candidates,
             near_misses=[],

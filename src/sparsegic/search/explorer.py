@@ -114,6 +114,12 @@ class Explorer:
         sweep.greedy(self._state, self._values, False, self._count, 2 * self.price)
         return self.best()
 
+    def ahead(self, count: int) -> Model:
+        """The centre with up to `count` more units, whether or not they pay."""
+        self._load(self.quadratic.centre)
+        sweep.greedy(self._state, self._values, True, count, np.inf)
+        return self.best_of_size(int(np.flatnonzero(self._state.best_values < np.inf).max(initial=0)))
+
     def shrink(self) -> Model:
         """Drop the centre's units one by one, and return the best model seen."""
         self._eliminate_from(self.quadratic.centre)

@@ -26,7 +26,7 @@ class Scoreboard:
         return self.fits[model]
 
     def value(self, fit: Fit) -> float:
-        return self._values[fit.model]
+        return self._values[fit.model] if fit.model in self._values else self._priced(fit)
 
     def gap(self, fit: Fit) -> float:
         """How far a fit's criterion is above the best."""
@@ -63,12 +63,16 @@ class Scoreboard:
     def enter(self, fit: Fit) -> None:
         units = self.pool.units[fit.slots].tolist()
         self.fits[fit.model] = fit
-        self._values[fit.model] = self.pricing.value(fit.deviance, units, self.pool.paid_sizes(fit.slots).tolist())
+        self._values[fit.model] = self._priced(fit)
         gap = self.gap(fit)
         if self._eligible is not None and fit.model not in self._eligible:
             return
         if gap < -TIE or (gap < TIE and sorted(units) < sorted(self.pool.units[self.best.slots].tolist())):
             self.best = fit  # of equivalent models, the one with the earliest columns
+
+    def _priced(self, fit: Fit) -> float:
+        units, sizes = self.pool.units[fit.slots], self.pool.paid_sizes(fit.slots)
+        return self.pricing.value(fit.deviance, units.tolist(), sizes.tolist())
 
 
 def moved(model: Model, drop: int = -1, add: int = -1) -> Model:

@@ -13,12 +13,16 @@ from sparsegic.solvers.newton import newton
 from sparsegic.solvers.scaling import ColumnScale
 from sparsegic.terms import Groups
 
+_RUNS = 16  # of neighbouring columns, which chunked storage reads far faster than scattered ones
+_LEAST_RUN = 3
+
 
 class Problem:
     """Everything a solver needs. Inner products are weighted by the loss's row weights, which sum to n.
 
     The fixed columns are the intercept, the `kept` columns of X, and all of `covariates`, which are numbered after
-    the columns of X. With `joint`, several Gaussian responses have an unknown covariance.
+    the columns of X. With `joint`, several Gaussian responses have an unknown covariance. Where dependent rows
+    inflate all gains by one factor, that is `inflation`.
     """
 
     def __init__(
@@ -29,9 +33,10 @@ class Problem:
         kept: Ints,
         covariates: Standardized | None = None,
         joint: bool = False,
+        inflation: float = 1.0,
     ) -> None:
         self.columns, self.groups, self.loss, self.kept, self.covariates = columns, groups, loss, kept, covariates
-        self.n, self.joint = loss.n, joint and len(loss.y) > 1
+        self.n, self.joint, self.inflation = loss.n, joint and len(loss.y) > 1, inflation
         sources = [(columns, kept)] + ([] if covariates is None else [(covariates, np.arange(covariates.n_columns))])
         block = np.vstack([source.gather(index) for source, index in sources])
         self.kept_block = block
@@ -50,7 +55,8 @@ class Problem:
 
     def with_response(self, y: Floats, joint: bool = False) -> "Problem":
         """The same columns for other Gaussian responses, from which any offset has been taken."""
-        return Problem(self.columns, self.groups, self.loss.with_response(y), self.kept, self.covariates, joint)
+        loss = self.loss.with_response(y)
+        return Problem(self.columns, self.groups, loss, self.kept, self.covariates, joint, self.inflation)
 
     def with_loss(self, loss: Loss) -> "Problem":
         """The same columns and weights."""
@@ -59,6 +65,13 @@ class Problem:
             vars(twin).pop(name, None)
         twin.loss = loss
         return twin
+
+    def sampled_columns(self, values: float) -> Floats:
+        """Candidate columns from all over X, with about this many values."""
+        columns, run = self.groups.distinct, max(int(values / self.n / _RUNS), _LEAST_RUN)
+        if len(columns) > run * _RUNS:
+            columns = columns[np.add.outer(np.arange(_RUNS) * len(columns) // _RUNS, np.arange(run)).ravel()]
+        return self.columns.gather(columns)
 
     def weigh(self, block: Floats) -> Floats:
         return block * self.loss.weights if self.loss.weighted else block

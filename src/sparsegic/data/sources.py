@@ -1,0 +1,72 @@
+"""The sources of dependence between rows that a user names."""
+
+from dataclasses import dataclass, replace
+from numbers import Number
+from typing import Any
+
+import numpy as np
+
+from sparsegic._arrays import Array
+from sparsegic.data.prepare import Prepared
+from sparsegic.data.vectors import as_numbers, row_labels
+from sparsegic.dependence import Clusters, Kinship, Shared
+from sparsegic.errors import InputError, unknown
+
+_NAMES = ("auto", "none", "time", "kinship")
+_MOST_SOURCES = 8  # a longer list is labels for the wrong number of rows
+
+
+@dataclass(frozen=True)
+class Sources:
+    time: bool = False
+    kinship: bool = False
+    """Whether it is to be estimated from markers."""
+    matrices: tuple[Any, ...] = ()
+    labels: tuple[Array, ...] = ()
+    checks: bool = True
+    """Whether the rows are also tested for the sources that were not named."""
+
+    @property
+    def named(self) -> bool:
+        return self.time or self.kinship or bool(self.matrices or self.labels)
+
+    def settled(self, found: str) -> "Sources":
+        """What makes a selection on some rows treat them as the whole was treated, whatever its own tests say."""
+        kinship = self.kinship or ("kinship" in found and not self.matrices)
+        return replace(self, time="time" in found, kinship=kinship, checks=False)
+
+    def given(self, prepared: Prepared) -> list[Shared]:
+        """The matrices and the clusters, on the rows in use."""
+        matrices = [_on_used_rows(matrix, prepared.used) for matrix in self.matrices]
+        return [*matrices, *(Clusters(row_labels(own, "dependence", prepared.used)) for own in self.labels)]
+
+
+def read_sources(dependence: Any, prepared: Prepared) -> Sources:
+    """`dependence` is one source or a list of them. A list with an item for each row is labels, or a matrix."""
+    if isinstance(dependence, Sources):
+        return dependence
+    several = isinstance(dependence, list | tuple) and len(dependence) != len(prepared.used)
+    several = several and not any(isinstance(item, Number) for item in dependence) and len(dependence) <= _MOST_SOURCES
+    names, matrices, labels = set(), [], []
+    for source in dependence if several else [dependence]:
+        if source is None or isinstance(source, str):
+            if source is not None and source not in _NAMES:
+                raise unknown("dependence", source, _NAMES)
+            names.add(source or "none")
+        elif isinstance(source, Kinship) or (np.ndim(source) > 1 and np.shape(source)[1] > 1):
+            matrices.append(source)
+        else:
+            labels.append(np.asarray(source))
+    sources = Sources("time" in names, "kinship" in names, tuple(matrices), tuple(labels), "none" not in names)
+    if sources.named and (prepared.schema.features.sampled or (prepared.problem.loss.frequency != 1).any()):
+        raise InputError("dependent rows cannot be combined with frequency, or with the entries of a matrix")
+    return sources
+
+
+def _on_used_rows(matrix: Any, used: Array) -> Kinship:
+    if isinstance(matrix, Kinship) and matrix.n == len(used) and used.all():
+        return matrix
+    values = matrix.matrix() if isinstance(matrix, Kinship) else np.asarray(matrix)
+    if values.shape != (len(used), len(used)):
+        raise InputError(f"X has {len(used)} rows but the covariance or kinship matrix has the shape {values.shape}")
+    return Kinship(as_numbers(values, "dependence")[np.ix_(used, used)])

@@ -1,0 +1,42 @@
+"""Hidden batches, which move many columns and the response at once."""
+
+import numpy as np
+
+from sparsegic._arrays import Floats
+from sparsegic._linalg import orthonormal, unit_length, without
+from sparsegic.solvers import Problem
+
+_MIN_COLUMNS = 50
+_MOST = 5  # leading directions
+_SAMPLED_VALUES, _MAX_COLUMNS = 250_000, 512
+_INFLATED = 2.0  # the mean of the columns' marginal χ² statistics, below which no direction of X follows y
+_POWER_STEPS = 3
+
+
+def rival_directions(problem: Problem, selected: Floats, penalty: float) -> int:
+    """How many leading directions of X explain the response as well as the selected columns, or 0."""
+    root, columns, n = np.sqrt(problem.loss.weights), problem.groups.distinct, problem.sample.draws
+    if len(columns) < max(_MIN_COLUMNS, 4 * len(selected)) or len(selected) == 0:
+        return 0
+    target = problem.null.residual / root
+    length = np.linalg.norm(target) + 1e-300
+
+    def sampled(values: float) -> Floats:
+        return unit_length(problem.adjusted(problem.sampled_columns(values)) * root)
+
+    if n * np.mean((sampled(0) @ target.T / length) ** 2) * len(target) < _INFLATED:
+        return 0
+    sample = sampled(min(_SAMPLED_VALUES, _MAX_COLUMNS * len(root)))
+    leading = sample[:: -(-len(sample) // (2 * _MOST))]
+    for _ in range(_POWER_STEPS):
+        leading = orthonormal(leading @ sample.T @ sample)
+    leading = np.linalg.svd(leading @ sample.T, full_matrices=False)[0].T @ leading
+
+    def misfit(basis: Floats) -> float:
+        return n * len(target) * float(np.log(np.sum(without(target, basis) ** 2) / length**2 + 1e-300))
+
+    own = (
+        misfit(orthonormal(problem.adjusted(selected) * root)) + penalty / 2
+    )  # about what choosing them flatters them by
+    counts = range(1, min(_MOST, len(leading)) + 1)
+    return next((k for k in counts if misfit(leading[:k]) + k * len(target) * np.log(n) < own), 0)

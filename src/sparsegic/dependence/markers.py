@@ -1,0 +1,74 @@
+"""Whether columns are genetic markers of related rows. No test depends on how the markers are coded."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sparsegic._arrays import Array, Floats, Ints
+from sparsegic.dependence.factored import MAX_ESTIMATED_ROWS, estimate_kinship
+from sparsegic.dependence.related import Shared
+from sparsegic.design import Standardized
+from sparsegic.solvers import Problem
+
+MIN_MARKERS = 100
+_MIN_ROWS = 20
+_CHI2_MEDIAN = 0.4549
+_TRIAL_COLUMNS, _TRIAL_ROWS = 16, 1000
+_BETWEEN_LEVELS = 0.07  # of a column's variance; three levels leave 0.11 of a uniform one's, and 0.19 of a normal one's
+_LINKAGE_COLUMNS, _LEADING, _REGIONAL = 256, 20, 0.8
+
+
+class MarkerPanel(NamedTuple):
+    """The columns from which kinship is estimated."""
+
+    columns: Standardized
+    markers: Ints
+    chromosomes: Array | None
+    """Of each marker, where they are known."""
+    origin: str
+
+    def kinship(self) -> Shared:
+        return estimate_kinship(self.columns, self.markers, self.origin)
+
+    def shows_relatives(self, problem: Problem) -> bool:
+        """Whether these are markers whose typical marginal statistic is inflated, as relatives make it."""
+        if len(self.markers) < MIN_MARKERS or problem.n < _MIN_ROWS or not self._are_markers():
+            return False
+        residual = problem.null.residual
+        scores = self.columns.cross(self.markers, residual) ** 2
+        scores /= np.sum(residual**2 / problem.loss.weights, axis=1, keepdims=True) + 1e-300
+        return bool(np.median(scores) / _CHI2_MEDIAN > 1.05 + 6 / np.sqrt(len(self.markers)))
+
+    def is_one_region(self) -> bool:
+        """Whether a few haplotypes make up these markers. Their kinship would be that of the locus itself."""
+        if not self._are_markers():
+            return False
+        block = self._sample(_LINKAGE_COLUMNS)
+        values = np.linalg.eigvalsh(block @ block.T)[::-1]
+        return bool(values[: min(_LEADING, max(min(block.shape) // 5, 1))].sum() > _REGIONAL * values.sum())
+
+    def without(self, chromosomes: Array) -> "MarkerPanel | None":
+        """Leave out as many of these chromosomes, first to last, as leaves half the markers. None if that is none."""
+        assert self.chromosomes is not None
+        kept, names = np.ones(len(self.markers), bool), list[str]()
+        for name in dict.fromkeys(chromosomes.tolist()):
+            if len(kept) / 2 <= (fewer := kept & (self.chromosomes != name)).sum() < kept.sum():
+                kept, names = fewer, [*names, name]
+        origin = f"{self.origin} without chromosome{'s' * (len(names) > 1)} {', '.join(names)}"
+        return MarkerPanel(self.columns, self.markers[kept], self.chromosomes[kept], origin) if names else None
+
+    def _sample(self, count: int) -> Floats:
+        return self.columns.gather(self.markers[:: -(-len(self.markers) // count)])
+
+    def _are_markers(self) -> bool:
+        """Whether most columns lie near three evenly spaced levels, or are on two of which neither is rare."""
+        if self.chromosomes is not None:
+            return True
+        block = self._sample(_TRIAL_COLUMNS)[:, :: -(-self.columns.n_rows // _TRIAL_ROWS)]
+        low, span = block.min(axis=1, keepdims=True), np.ptp(block, axis=1, keepdims=True)
+        levels = np.rint(2 * (block - low) / (span + 1e-300))
+        centred, values = levels - levels.mean(axis=1, keepdims=True), block - block.mean(axis=1, keepdims=True)
+        fit = np.sum(centred * values, axis=1) ** 2 / (np.sum(centred**2, axis=1) * np.sum(values**2, axis=1) + 1e-300)
+        # Rare indicators are words or categories, and so are any indicators on more rows than kinship can take.
+        common = (np.abs(levels.mean(axis=1) - 1) < 0.8) & (self.columns.n_rows <= MAX_ESTIMATED_ROWS)
+        return bool(np.median(fit) > 1 - _BETWEEN_LEVELS and np.mean((levels == 1).any(axis=1) | common) >= 0.25)

@@ -1,0 +1,102 @@
+"""Rows in an order. They are whitened if the data bear out what that assumes, and otherwise only priced."""
+
+import numpy as np
+
+from sparsegic._arrays import Floats, Ints
+from sparsegic.criteria import Calibrated, Pricing
+from sparsegic.dependence import Serial
+from sparsegic.dependence.assumptions import leaves_effect, objection_to
+from sparsegic.dependence.correlation import Held
+from sparsegic.dependence.detection import FIRES, REGULAR, has_own_order, irregularity, looks_serial, serial_statistic
+from sparsegic.engine.correction import Correction, Rows, correct
+from sparsegic.engine.loop import settle
+from sparsegic.results.records import Candidate
+
+_NEW_START = 4.0  # the likelihood that another estimate of the correlation must gain to be followed up
+_CLEAR_WIN = 10.0
+_PREDICTS = "the plain model predicts held-out blocks of rows much better"
+_BLOCKS = 5
+_BARS = {REGULAR: 0.0, 0.65: 0.2, np.inf: 0.9}
+"""By irregularity (steady noise, heavy tails, mere jumps): the share of the whitened model's error to be beaten."""
+
+
+def correct_order(plain: Rows, named: bool) -> Rows:
+    problem = plain.prepared.problem
+    if not named:
+        if max(serial_statistic(plain.null_residuals), serial_statistic(plain.residuals)) < FIRES:
+            return plain
+        exact = plain.winner.deviance <= problem.floor
+        if exact or not looks_serial(problem, _selected(plain.winner), plain.null_residuals, plain.residuals):
+            return plain
+    whitened = _whitened(plain)
+    if plain.applied and not named and whitened.model.winner().numbers == plain.winner.numbers:
+        return plain  # relatives or clusters that are listed together often leave a trace of order
+    if (objection := _objection(plain, whitened)) is None:
+        return whitened.rows(not named)
+    columns = _selected(plain.winner)
+    harmless = serial_statistic(plain.residuals) < FIRES or (len(columns) and not has_own_order(problem, columns))
+    if harmless and not named:
+        return plain
+    # Each unit that is priced out adds to the correlation, which can empty a model. One that predicts is spared that.
+    form = Held(Serial(), plain.residuals) if objection == _PREDICTS else Serial()
+    return correct(plain, form, plain.residuals, False, plain.model.pool_units()).rows(not named, objection)
+
+
+def _whitened(plain: Rows) -> Correction:
+    # Chance units absorb the dependence, so the estimate starts from the empty model wherever that shows it.
+    hidden = serial_statistic(plain.null_residuals) < FIRES
+    first = correct(plain, Serial(), plain.residuals if hidden else plain.null_residuals)
+    # Effects that are still missing pass for noise of another form, and can then stay hidden.
+    residuals = plain.residuals_of(first.model.ahead())
+    if first.correlation.misfit(residuals) - Serial().fit(residuals).misfit(residuals) < _NEW_START:
+        return first
+    return min(first, correct(plain, Serial(), residuals, seeds=first.model.pool_units()), key=Correction.value)
+
+
+def _objection(plain: Rows, whitened: Correction) -> str | None:
+    # Chance units can imitate a weak correlation, so a plain model with other units must win clearly.
+    if plain.value() + _CLEAR_WIN * (plain.winner.numbers != whitened.model.winner().numbers) <= whitened.value():
+        return "the plain model fits them better"
+    errors, correlation, problem = whitened.residuals, whitened.correlation, plain.prepared.problem
+    own = np.vstack([_directions(plain, whitened.model.winner()), plain.white(problem.fixed[1:] * problem.null.root)])
+    if objection := objection_to(own, errors, correlation):
+        return objection
+    pricing, model = Pricing(Calibrated(), plain.model.pricing.dims), plain.winner
+    price = pricing.price(1, 0, 0) if pricing.dims.ranks is None else pricing.rank_penalty(model.size)
+    if model.size and leaves_effect(_directions(plain, model), errors, correlation, price):
+        return "it loses an effect that is clear in the rows as they are"
+    # Unrelated series can predict each other for long stretches. So the steadier the whitened noise is, the more
+    # clearly the plain model must win.
+    unsteadiness = irregularity(correlation, errors)
+    bar = next(bar for most, bar in _BARS.items() if unsteadiness < most)
+    if problem.loss.family.quadratic and _predicts_blocks(plain, bar * np.sum(errors**2, axis=1)):
+        return _PREDICTS
+    return None
+
+
+def _predicts_blocks(plain: Rows, allowed: Floats) -> bool:
+    """Whether plain selections predict blocks of rows that they have not seen, within an allowed squared error."""
+
+    def share(residuals: Floats) -> float:
+        return float(np.mean(np.sum(residuals**2, axis=1) / allowed))
+
+    rows, spent = np.arange(plain.residuals.shape[1]), 0.0
+    if not allowed.all() or share(plain.residuals) > 1:
+        return False
+    for block in np.array_split(rows, _BLOCKS):
+        model = settle(plain.make(plain.prepared.on_rows(np.delete(rows, block)), None))
+        if (spent := spent + share(plain.residuals_of(model.winner())[:, block])) > 1:
+            return False
+    return True
+
+
+def _selected(model: Candidate) -> Ints:
+    return model.columns[: model.n_selected]
+
+
+def _directions(plain: Rows, model: Candidate) -> Floats:
+    """A model's columns, weighted as its residuals are. A low rank has none, and its fitted values stand in."""
+    problem = plain.prepared.problem
+    if model.factors is not None:
+        return (plain.null_residuals - plain.residuals_of(model))[: model.size]
+    return plain.white(problem.adjusted(problem.columns.gather(_selected(model))) * problem.null.root)
