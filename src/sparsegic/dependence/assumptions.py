@@ -3,22 +3,24 @@
 Each takes the columns and the errors of the whitened model on the rows as they are, as rows of arrays.
 """
 
+from itertools import product
+
 import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
 from scipy.special import chdtri
 
 from sparsegic._arrays import Floats
-from sparsegic._linalg import orthonormal, unit_length
+from sparsegic._linalg import orthonormal, unit_length, without
 from sparsegic.dependence.correlation import Correlation
 from sparsegic.dependence.detection import REGULAR, irregularity, serial_statistic
-from sparsegic.dependence.serial import Serial, innovations
+from sparsegic.dependence.serial import Serial, quick_autoregression
 
 _LEVEL = 1e-3  # the chance that a check objects to a sound model
 _MATERIAL = 0.1  # of the errors' variance; with many rows, smaller differences are significant but harmless
 _MAX_LAG = 64
 _MAX_COLUMNS = 32
 _UNORDERED = 1.5  # a z statistic
-_SPARE_ROWS = 15  # among fewer effective rows, unrelated trends line up too easily
+_PERSISTENT = 0.75  # a column with more correlation between neighbours can follow a trend by chance
 _SURCHARGE = 5.0  # on a price, which makes chance about ten times rarer
 
 
@@ -32,16 +34,17 @@ def objection_to(columns: Floats, errors: Floats, correlation: Correlation) -> s
     return None
 
 
-def leaves_effect(columns: Floats, errors: Floats, correlation: Correlation, price: float) -> bool:
-    """Whether one of the columns explains the errors beyond chance, even among rows as dependent as these."""
-    columns, n = unit_length(_centred(columns)), correlation.n
-    for own in unit_length(_centred(errors)):
-        products = columns @ own
-        # Taking a trend out of another leaves a series that looks less persistent than it is, except in its neighbours.
-        persistence = _neighbours(unit_length(columns - np.outer(products, own))) * _neighbours(own[None])
-        inflations = np.maximum(own_inflation(correlation, columns, own[None]), (1 + persistence) / (1 - persistence))
-        gains = -np.log(np.maximum(1 - products**2, 1e-12))
-        if ((n / inflations - _SPARE_ROWS) * gains > price + _SURCHARGE).any():
+def leaves_effect(columns: Floats, errors: Floats, price: float) -> bool:
+    """Whether the errors explain one of the columns beyond chance, given that column's own serial correlation.
+
+    A relation is spurious only if both sides are dependent, so whitening for either side gives a valid test.
+    """
+    for column, own in product(unit_length(_centred(columns[:_MAX_COLUMNS])), unit_length(_centred(errors))):
+        left = (column - column @ own * own)[None]
+        if np.vdot(left[:, 1:], left[:, :-1]) > _PERSISTENT * np.vdot(left, left):
+            continue
+        fits = (quick_autoregression, Serial().fit)  # the second is slower, and notices a weak drift too
+        if all(_whitened_gain(column, own, fit(left)) > price + _SURCHARGE for fit in fits):
             return True
     return False
 
@@ -64,6 +67,15 @@ def leftover_inflation(directions: Floats, residuals: Floats) -> Floats:
     return np.maximum(1 + 2 * products.sum(axis=0), 1.0)
 
 
+def _whitened_gain(response: Floats, predictor: Floats, correlation: Correlation) -> float:
+    """The gain of generalized least squares, divided by what unequal variances add to it."""
+    white = correlation.whiten(np.array([np.ones(len(response)), response, predictor]))
+    response, predictor = unit_length(without(white[1:], unit_length(white[:1])))
+    left = response - response @ predictor * predictor
+    share = max(float(left @ left), 1e-12)
+    return -len(left) * float(np.log(share)) / max(len(left) * float(left**2 @ predictor**2) / share, 1.0)
+
+
 def _changes_coefficients(columns: Floats, errors: Floats, correlation: Correlation) -> bool:
     """Hausman's test. If the assumption holds, a plain refit of the same columns finds nothing in the errors."""
     basis = orthonormal(columns)
@@ -77,7 +89,7 @@ def _changes_coefficients(columns: Floats, errors: Floats, correlation: Correlat
 
 def _echoes(columns: Floats, shocks: Floats) -> bool:
     """Haugh's test, of the correlations between the columns' innovations and earlier or later ones of the errors."""
-    n, news = len(shocks), unit_length(innovations(columns))
+    n, news = len(shocks), unit_length(np.vstack([quick_autoregression(own).whiten(own) for own in columns[:, None]]))
     size, lags = next_fast_len(2 * n), np.arange(1, min(n // 8, _MAX_LAG) + 1)
     if len(lags) == 0:
         return False
@@ -92,8 +104,3 @@ def _echoes(columns: Floats, shocks: Floats) -> bool:
 
 def _centred(block: Floats) -> Floats:
     return block - block.mean(axis=1, keepdims=True)
-
-
-def _neighbours(block: Floats) -> Floats:
-    """Each centred row's correlation between neighbours, for rows of length one."""
-    return np.minimum(1 - np.sum(np.diff(block) ** 2, axis=1) / 2, 1 - 1e-9)

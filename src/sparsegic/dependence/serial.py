@@ -21,7 +21,7 @@ class Serial(Form):
         residuals = residuals - residuals.mean(axis=1, keepdims=True)
         residuals /= residuals.std(axis=1, keepdims=True) + 1e-300
         n, trial = residuals.shape[1], residuals[:, :_TRIAL_ROWS]
-        options: list[Correlation] = [Autoregression(_burg(residuals), n), _fit_drift(trial, n)]
+        options: list[Correlation] = [quick_autoregression(residuals), _fit_drift(trial, n)]
         if lengths := range(2, min(n // 4, _MAX_OVERLAP) + 1):
             steps = min(lengths, key=lambda steps: Overlap(steps, 0.98, trial.shape[1]).misfit(trial))
             share = likeliest_share(lambda share: Overlap(steps, share, trial.shape[1]).misfit(trial))
@@ -75,9 +75,8 @@ class _Band:
         return lapack.dtbtrs(self.diagonals, block.T, "L", "T" if transposed else "N")[0].T
 
 
-def innovations(series: Floats) -> Floats:
-    """What each centred row's own past does not predict of it."""
-    return np.vstack([Autoregression(_burg(row[None]), len(row)).whiten(row[None]) for row in series])
+def quick_autoregression(centred: Floats) -> Correlation:
+    return Autoregression(_burg(centred), centred.shape[1])
 
 
 class _Series(Correlation):

@@ -63,7 +63,7 @@ def _objection(plain: Rows, whitened: Correction) -> str | None:
         return objection
     pricing, model = Pricing(Calibrated(), plain.model.pricing.dims), plain.winner
     price = pricing.price(1, 0, 0) if pricing.dims.ranks is None else pricing.rank_penalty(model.size)
-    if model.size and leaves_effect(_directions(plain, model), errors, correlation, price):
+    if model.size and leaves_effect(_directions(plain, model), errors, price):
         return "it loses an effect that is clear in the rows as they are"
     # Unrelated series can predict each other for long stretches. So the steadier the whitened noise is, the more
     # clearly the plain model must win.
