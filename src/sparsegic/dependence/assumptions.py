@@ -6,7 +6,7 @@ Each takes the columns and the errors of the whitened model on the rows as they 
 from itertools import product
 
 import numpy as np
-from scipy.fft import irfft, next_fast_len, rfft
+from numpy.fft import irfft, rfft
 from scipy.special import chdtri
 
 from sparsegic._arrays import Floats
@@ -90,7 +90,7 @@ def _changes_coefficients(columns: Floats, errors: Floats, correlation: Correlat
 def _echoes(columns: Floats, shocks: Floats) -> bool:
     """Haugh's test, of the correlations between the columns' innovations and earlier or later ones of the errors."""
     n, news = len(shocks), unit_length(np.vstack([quick_autoregression(own).whiten(own) for own in columns[:, None]]))
-    size, lags = next_fast_len(2 * n), np.arange(1, min(n // 8, _MAX_LAG) + 1)
+    size, lags = 1 << (n + _MAX_LAG).bit_length(), np.arange(1, min(n // 8, _MAX_LAG) + 1)
     if len(lags) == 0:
         return False
 

@@ -1,7 +1,6 @@
 """Several random effects at once, such as relatives and their cages: K is a weighted mean of their matrices."""
 
 import numpy as np
-from scipy.optimize import nnls
 
 from sparsegic._arrays import Array, Floats
 from sparsegic.dependence.correlation import Correlation, Form
@@ -46,6 +45,5 @@ class Blend(Form):
         scores = project(residuals / (residuals.std(axis=1, keepdims=True) + 1e-300))
         traces = np.tensordot(products(project(probes)), list(map(project, products(probes))), ([1, 2], [1, 2]))
         observed = [np.vdot(scores, product) for product in products(scores)]
-        scale = np.sqrt(np.abs(traces.diagonal())) + 1e-300
-        variances = (nnls((traces + traces.T) / scale / scale[:, None], observed / scale)[0] / scale)[1:]
+        variances = np.maximum(np.linalg.lstsq(traces + traces.T, observed)[0][1:], 0)
         return variances / variances.sum() if variances.any() else np.full(len(variances), 1 / len(variances))

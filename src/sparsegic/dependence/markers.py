@@ -32,12 +32,11 @@ class MarkerPanel(NamedTuple):
 
     def shows_relatives(self, problem: Problem) -> bool:
         """Whether these are markers whose typical marginal statistic is inflated, as relatives make it."""
-        if len(self.markers) < MIN_MARKERS or problem.n < _MIN_ROWS or not self._are_markers():
+        if len(self.markers) < MIN_MARKERS or problem.n < _MIN_ROWS:
             return False
-        residual = problem.null.residual
-        scores = self.columns.cross(self.markers, residual) ** 2
-        scores /= np.sum(residual**2 / problem.loss.weights, axis=1, keepdims=True) + 1e-300
-        return bool(np.median(scores) / _CHI2_MEDIAN > 1.05 + 6 / np.sqrt(len(self.markers)))
+        if self.columns.knows_products(problem.null.residual):  # whichever test reads less of X comes first
+            return self._is_inflated(problem) and self._are_markers()
+        return self._are_markers() and self._is_inflated(problem)
 
     def is_one_region(self) -> bool:
         """Whether a few haplotypes make up these markers. Their kinship would be that of the locus itself."""
@@ -57,6 +56,10 @@ class MarkerPanel(NamedTuple):
         origin = f"{self.origin} without chromosome{'s' * (len(names) > 1)} {', '.join(names)}"
         return MarkerPanel(self.columns, self.markers[kept], self.chromosomes[kept], origin) if names else None
 
+    def _is_inflated(self, problem: Problem) -> bool:
+        scores = marginal_statistics(self.columns, self.markers, problem)
+        return bool(np.median(scores) / _CHI2_MEDIAN > 1.05 + 6 / np.sqrt(len(self.markers)))
+
     def _sample(self, count: int) -> Floats:
         return self.columns.gather(self.markers[:: -(-len(self.markers) // count)])
 
@@ -72,3 +75,10 @@ class MarkerPanel(NamedTuple):
         # Rare indicators are words or categories, and so are any indicators on more rows than kinship can take.
         common = (np.abs(levels.mean(axis=1) - 1) < 0.8) & (self.columns.n_rows <= MAX_ESTIMATED_ROWS)
         return bool(np.median(fit) > 1 - _BETWEEN_LEVELS and np.mean((levels == 1).any(axis=1) | common) >= 0.25)
+
+
+def marginal_statistics(columns: Standardized, which: Ints, problem: Problem) -> Floats:
+    """Each column's χ² statistic with each of the empty model's residuals."""
+    residual = problem.null.residual
+    squares = np.sum(residual**2 / problem.loss.weights, axis=1, keepdims=True)
+    return columns.cross(which, residual) ** 2 / (squares + 1e-300)

@@ -53,11 +53,9 @@ class Standardized:
 
     def products_with(self, vectors: Floats) -> Products:
         """The function from columns to their products with the vectors, a row a vector. One serves a whole pass."""
+        if (multiples := self._probe_multiples(vectors)) is not None:
+            return lambda columns: multiples * self._probe_products[columns]
         centred = self._centred(vectors)
-        if len(vectors) <= 2:  # perhaps the empty model's residual and the intercept, which the first pass has covered
-            multiples = centred @ self._probe[:, None] / (self._probe @ self._probe + 1e-300)
-            if (np.abs(centred - multiples * self._probe).max(axis=1) <= 1e-11 * np.abs(vectors).max(axis=1)).all():
-                return lambda columns: multiples * self._probe_products[columns]
         stored = self.design.products_with(centred)
 
         def products(columns: Ints) -> Floats:
@@ -69,6 +67,18 @@ class Standardized:
             return product
 
         return products
+
+    def knows_products(self, vectors: Floats) -> bool:
+        """Whether the first pass has covered these vectors, as it usually has the empty model's residual."""
+        return self._probe_multiples(vectors) is not None
+
+    def _probe_multiples(self, vectors: Floats) -> Floats | None:
+        if len(vectors) > 2:
+            return None
+        centred = self._centred(vectors)
+        multiples = centred @ self._probe[:, None] / (self._probe @ self._probe + 1e-300)
+        exact = np.abs(centred - multiples * self._probe).max(axis=1) <= 1e-11 * np.abs(vectors).max(axis=1)
+        return multiples if exact.all() else None
 
     def cross(self, columns: Ints, vectors: Floats) -> Floats:
         """Products of many columns with the vectors, in one pass."""

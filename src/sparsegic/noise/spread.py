@@ -36,4 +36,4 @@ class Spread:
 
     @cached_property
     def _sample(self) -> Floats:
-        return self._problem.sampled_columns(_SAMPLED_VALUES * self._problem.n / self._copies.sum())
+        return self._problem.sampled_columns(_SAMPLED_VALUES / self._copies.sum())

@@ -66,9 +66,9 @@ class Problem:
         twin.loss = loss
         return twin
 
-    def sampled_columns(self, values: float) -> Floats:
-        """Candidate columns from all over X, with about this many values."""
-        columns, run = self.groups.distinct, max(int(values / self.n / _RUNS), _LEAST_RUN)
+    def sampled_columns(self, count: float = 0) -> Floats:
+        """About this many candidate columns from all over X, and at least a few dozen."""
+        columns, run = self.groups.distinct, max(int(count / _RUNS), _LEAST_RUN)
         if len(columns) > run * _RUNS:
             columns = columns[np.add.outer(np.arange(_RUNS) * len(columns) // _RUNS, np.arange(run)).ravel()]
         return self.columns.gather(columns)
