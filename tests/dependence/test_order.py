@@ -90,3 +90,8 @@ def test_hidden_batches_are_pointed_out(rng):
     noise = rng.standard_normal(120)
     assert "hidden batch" in " ".join(sg.select(X, 2 * batch + noise).notes)
     assert "hidden batch" not in " ".join(sg.select(X, 2 * X[:, 5] + noise).notes)
+
+
+def test_kept_columns_may_leave_no_candidate_to_look_ahead_to(rng):
+    X = np.outer(np.arange(40.0), [1, 2, 3])
+    assert sg.select(X, series(rng, 40, 1, 0.9)[:, 0], keep=[0], dependence="time").model.size == 0

@@ -151,7 +151,7 @@ class Columns(Staged):
 
     def ahead(self) -> Candidate:
         board = self.steps.board
-        if self.steps.is_trivial:
+        if len(board.pool) == 0 or self.steps.is_trivial:
             return self.winner()
         grown = Explorer(*board.expanded(board.best)).ahead(_AHEAD)
         return self._assembler().plain(refit(board.pool, grown, board.best))
