@@ -64,6 +64,12 @@ def counts(rng, n, mean=11, shape=2.0, effect=0.0, skewed=False):
     return X, y, {"family": "poisson"}, _first(effect)
 
 
+def abundances(rng):
+    """Species counts: the response and the columns are all mostly zero, with a long tail."""
+    X = rng.negative_binomial(0.4, 0.01, (120, 150))
+    return X, rng.negative_binomial(0.1, 0.003, 120), {"family": "poisson"}, []
+
+
 def shares(rng, n, effect=0.0):
     X, trials = rng.standard_normal((n, 300)), rng.integers(5, 200, n)
     y = rng.binomial(trials, expit(effect * X[:, 0] - 1 + 0.8 * rng.standard_normal(n))) / trials
@@ -180,6 +186,7 @@ NOTHING_TRUE = {
     "overdispersed counts": partial(counts, n=200),
     "overdispersed counts, 25 rows": partial(counts, n=25, shape=1.0),
     "overdispersed counts, skewed columns": partial(counts, n=60, skewed=True),
+    "abundances": abundances,
     "mostly zero counts": partial(counts, n=150, mean=0.15),
     "overdispersed proportions, 20 rows": partial(shares, n=20),
     "overdispersed proportions, 120 rows": partial(shares, n=120),

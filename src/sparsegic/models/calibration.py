@@ -133,21 +133,24 @@ class Calibration:
             space = geometry(self.pool, fit, fit.slots[:0], root, local.pearson)
             unhidden = _hidden_noise(space.basis, self.law.copies)
             for part in split(len(evidence), max(_BLOCK_VALUES // len(root), 1)):
-                directions = space.members[part] @ space.basis
-                residuals = self._residuals_without(fit, local, directions, space.effects[part])
-                evidence[part] = self.law.cautious_evidence(directions, residuals, unhidden)
+                sides = self._sides_without(fit, local, space.members[part] @ space.basis, space.effects[part])
+                evidence[part] = self.law.cautious_evidence(*sides, unhidden)
         return evidence
 
-    def _residuals_without(self, fit: Fit, local: Local, directions: Floats, effects: Floats) -> Floats:
-        """The Pearson residuals that return when each effect is taken out of the fit, along its direction."""
+    def _sides_without(self, fit: Fit, local: Local, directions: Floats, effects: Floats) -> tuple[Floats, Floats]:
+        """Each direction, and the residuals that return when its effect is taken out of the fit."""
         problem = self.pool.problem
         if problem.loss.family.quadratic or problem.sample.scale == "known":  # linear, or bounded
-            return unit_length(effects) @ local.pearson + np.linalg.norm(effects, axis=1, keepdims=True) * directions
-        # A log link shrinks an outlier's residual by far more than it moves the fit, so the loss itself is asked.
-        eta = fit.predictor(self.pool)
-        return np.vstack(
-            [problem.loss.at(eta - own / local.root).residual / local.root for own in effects * directions]
-        )
+            returned = np.linalg.norm(effects, axis=1, keepdims=True) * directions
+            return directions, unit_length(effects) @ local.pearson + returned
+        # Under a log link, residuals and weights change by far more than a linear step says, so the loss is asked.
+        eta, columns, residuals = fit.predictor(self.pool), directions / local.root, np.empty(directions.shape)
+        for column, effect, residual in zip(columns, effects, residuals, strict=True):
+            without = problem.loss.at(eta - effect * column)
+            shares = without.curvature / (without.curvature.sum() + 1e-300)  # by which the intercept would adjust both
+            column -= column @ shares
+            residual[:] = without.residual[0] - without.residual.sum() * shares
+        return columns, residuals
 
     def _outsiders(self, trusted: Fit, winner: Fit) -> dict[int, float]:
         """The multipliers of the other slots that would pay an unraised price, given the units that have passed."""
