@@ -28,7 +28,7 @@ RULES = {
     "scale by the unit's own size": ("noise that grows with a column", "noise.law.NoiseLaw._by_own_size", _ones),
     "a row fitted alone is no evidence": ("an outlier with its own column", "noise.law._unfitted_share", np.ones_like),
     "doubtful units also pass from below": (
-        "noisy subgroup",
+        "a row far out, huber",
         "models.calibration.Calibration._together",
         lambda *_: {},
     ),

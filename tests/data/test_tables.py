@@ -93,3 +93,11 @@ def test_log_cpm_is_applied_again_at_prediction(rng):
     np.testing.assert_allclose(fit.predict(frame.iloc[:3, ::-1]), expected[:3])
     with pytest.raises(sg.InputError, match="column 'age'"):
         sg.select(frame, y, transform="log")
+
+
+def test_text_is_trimmed_for_prediction_as_it_was_for_fitting(rng):
+    padded = pd.DataFrame({"site": rng.choice(["north ", " south", "west", "NA"], 120)})
+    fit = sg.select(padded, 3.0 * (padded["site"] == "north ") + rng.standard_normal(120))
+    clean = pd.DataFrame({"site": padded["site"].str.strip().replace("NA", None)})
+    assert fit.names == ["site"]
+    np.testing.assert_array_equal(fit.predict(padded), fit.predict(clean))

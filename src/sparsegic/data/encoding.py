@@ -89,6 +89,13 @@ class Encoding:
         source, level = self.indicators[column]
         known = {self.baselines[source], *(other for origin, other in self.indicators.values() if origin == source)}
         labels = _labelled(cells)
+        if unknown := sorted(set(labels.tolist()) - known):  # fitting trims text, unless its column is categorical
+            import polars as pl
+
+            from sparsegic.data.cells import trimmed
+
+            spelling = dict(zip(unknown, _labelled(trimmed(pl.Series(unknown)).to_numpy()).tolist(), strict=True))
+            labels = np.array([spelling.get(label, label) for label in labels.tolist()])
         if new := set(labels.tolist()) - known - {MISSING_LEVEL}:
             raise InputError(f"column {name!r} has the level {min(new)!r}, which the model was not fitted to")
         return np.where((labels == MISSING_LEVEL) & (MISSING_LEVEL not in known), np.nan, labels == level)
