@@ -10,7 +10,8 @@ import pytest
 import sparsegic as sg
 from benchmarks.dependent_cases import locus, relatives, series
 from benchmarks.genomes import draw_calls, write_plink
-from sparsegic.dependence import Clusters, Kinship
+from sparsegic.data.prepare import prepare
+from sparsegic.dependence import Clusters, Kinship, Serial
 from sparsegic.dependence.blend import Blend
 
 
@@ -93,3 +94,10 @@ def test_the_command_line_takes_kinship_and_clusters(rng, tmp_path, run):
     flags = ["--target", "y", "--clusters", "cage", "--kinship", tmp_path / "k.npy", "--json"]
     result = json.loads(run("select", tmp_path / "t.csv", *flags)[1])
     assert (result["dependence"], result["selected"]) == ("kinship+clusters", ["column_0"])
+
+
+def test_a_second_whitening_counts_the_cost_of_the_first(rng, monkeypatch):
+    monkeypatch.setattr("sparsegic.data.prepare._WHITENING_WORK", 1000)
+    X, y = rng.standard_normal((50, 60)), rng.standard_normal((1, 50))
+    related = prepare(X, y[0]).whitened(Kinship(X @ X.T).mixture(0.5))
+    assert related.whitened(Serial().fit(y)).problem.columns.design.estimated

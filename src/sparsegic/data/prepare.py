@@ -44,6 +44,8 @@ class Prepared:
     encoded_covariates: Encoded | None
     notes: list[str]
     allowances: tuple[Allowance, ...] = ()
+    whitening_cost: float = 0.0
+    """Of one column, through all the whitenings so far."""
 
     @property
     def passes(self) -> float:
@@ -79,7 +81,8 @@ class Prepared:
         y = loss.y - loss.offset if loss.family.quadratic else problem.null.residual / loss.weights
         ones, mean = np.ones(len(root)), y.mean(axis=1, keepdims=True)
         white = bind(FAMILIES["gaussian"], transform.apply(y - mean) + mean, ones, ones, 0 * ones)
-        costly = correlation.cost * problem.columns.n_columns > _WHITENING_WORK
+        cost = self.whitening_cost + correlation.cost
+        costly = cost * problem.columns.n_columns > _WHITENING_WORK
         columns = Standardized(Whitened(problem.columns, transform, costly), ones, response=white.y[0])
         extra = problem.covariates and Standardized(Whitened(problem.covariates, transform), ones)
         return replace(
@@ -87,6 +90,7 @@ class Prepared:
             problem=Problem(columns, problem.groups, white, problem.kept, extra),
             source=columns.design,
             used=ones > 0,
+            whitening_cost=cost,
         )
 
     def inflated(self, factor: float) -> "Prepared":

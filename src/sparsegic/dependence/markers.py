@@ -46,11 +46,16 @@ class MarkerPanel(NamedTuple):
         values = np.linalg.eigvalsh(block @ block.T)[::-1]
         return bool(values[: min(_LEADING, max(min(block.shape) // 5, 1))].sum() > _REGIONAL * values.sum())
 
-    def without(self, chromosomes: Array) -> "MarkerPanel | None":
-        """Leave out as many of these chromosomes, first to last, as leaves half the markers. None if that is none."""
+    def without(self, needed: Array, wanted: Array) -> "MarkerPanel | None":
+        """Leave out the `needed` chromosomes, and as many `wanted` ones as leaves half the markers.
+
+        None if the needed ones alone are too many: those that stayed would absorb all the more.
+        """
         assert self.chromosomes is not None
+        if np.isin(self.chromosomes, needed).mean() > 0.5:
+            return None
         kept, names = np.ones(len(self.markers), bool), list[str]()
-        for name in dict.fromkeys(chromosomes.tolist()):
+        for name in dict.fromkeys([*needed.tolist(), *wanted.tolist()]):
             if len(kept) / 2 <= (fewer := kept & (self.chromosomes != name)).sum() < kept.sum():
                 kept, names = fewer, [*names, name]
         origin = f"{self.origin} without chromosome{'s' * (len(names) > 1)} {', '.join(names)}"

@@ -23,10 +23,12 @@ _BARS = {REGULAR: 0.0, 0.65: 0.2, np.inf: 0.9}
 def correct_order(plain: Rows, named: bool) -> Rows:
     problem = plain.prepared.problem
     if not named:
-        if max(serial_statistic(plain.null_residuals), serial_statistic(plain.residuals)) < FIRES:
+        # Real effects run in families too, so after another correction only what the model leaves counts.
+        tested = [plain.residuals] if plain.applied else [plain.null_residuals, plain.residuals]
+        if max(map(serial_statistic, tested)) < FIRES:
             return plain
         exact = plain.winner.deviance <= problem.floor
-        if exact or not looks_serial(problem, _selected(plain.winner), plain.null_residuals, plain.residuals):
+        if exact or not looks_serial(problem, _selected(plain.winner), *tested):
             return plain
     whitened = _whitened(plain)
     if plain.applied and not named and whitened.model.winner().numbers == plain.winner.numbers:

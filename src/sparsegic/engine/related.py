@@ -42,9 +42,8 @@ class Relations:
         placed = plain.prepared.schema.features.markers
         if self._panel is not None and placed is not None:
             # A marker's own chromosome would absorb part of its effect. That also matters for those that just missed.
-            chosen, ahead = corrected.model.winner().support, corrected.model.ahead().support
-            columns = np.r_[chosen, ahead]
-            if panel := self._panel.without(placed.chromosome[columns[columns < len(placed.chromosome)]]):
+            models, where = (corrected.model.winner(), corrected.model.ahead()), placed.chromosome
+            if panel := self._panel.without(*(where[own.support[own.support < len(where)]] for own in models)):
                 form, seeds = self._form_of([panel.kinship()]), corrected.model.pool_units()
                 corrected = correct(plain, form, corrected.residuals, seeds=seeds)
         return corrected.rows(detected)
