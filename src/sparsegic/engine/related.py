@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from sparsegic.data.prepare import Prepared
 from sparsegic.data.sources import Sources
 from sparsegic.dependence import Form, Shared
