@@ -3,7 +3,7 @@
 import numpy as np
 
 from sparsegic._arrays import Floats, Ints
-from sparsegic._linalg import orthonormalizer
+from sparsegic._linalg import orthonormal, without
 from sparsegic.dependence.correlation import Correlation
 from sparsegic.dependence.serial import Serial
 from sparsegic.solvers import Problem
@@ -59,8 +59,8 @@ def beyond_response(problem: Problem, block: Floats) -> Floats:
     ranks = np.array([np.unique(row, return_inverse=True)[1] for row in values]) / values.shape[1]
     terms = np.vstack([values, ranks, ranks**2, ranks**3])
     terms -= terms.mean(axis=1, keepdims=True)
-    basis = orthonormalizer(terms @ terms.T) @ terms
-    return block - block @ basis.T @ basis if len(basis) < values.shape[1] / 4 else block
+    basis = orthonormal(terms)
+    return without(block, basis) if len(basis) < values.shape[1] / 4 else block
 
 
 def irregularity(correlation: Correlation, residuals: Floats) -> float:

@@ -85,7 +85,7 @@ class Correction(Steps):
     def __init__(self, before: Rows, form: Form, start: Floats, whitens: bool, seeds: Ints | None) -> None:
         """`start` are the residuals from which the correlation is first estimated."""
         self.before, self.form, self.whitens, self.limits = before, form, whitens, []
-        self.residuals, self._estimates = start, 0
+        self.residuals = start
         self._winners: list[list[int]] = []
         self._restart(form.fit(start), seeds)
 
@@ -109,7 +109,7 @@ class Correction(Steps):
         if earlier.count(units) > 1:  # winners that stay, or take turns, have had two estimates each
             return False
         earlier.append(units)
-        if self._estimates == _MAX_ESTIMATES:
+        if len(earlier) == _MAX_ESTIMATES:
             self.limits.append(f"The rows' correlation was still changing after {_MAX_ESTIMATES} estimates.")
             return False
         self._restart(better, self.model.pool_units())
@@ -146,7 +146,7 @@ class Correction(Steps):
         return self.whitens and self.before.prepared.problem.loss.family.quadratic
 
     def _restart(self, correlation: Correlation, seeds: Ints | None) -> None:
-        self.correlation, self._estimates = correlation, self._estimates + 1
+        self.correlation = correlation
         self._prepared = self.before.allowing(Allowance(correlation, self.whitens))
         self.model = self.before.make(self._prepared, seeds)
 
