@@ -15,7 +15,7 @@ from sparsegic.data.features import read_features
 
 
 def ours(path):
-    return read_features(load(FileOptions(path), ModelOptions("g0")).X)
+    return read_features(load(FileOptions(path), ModelOptions(["g0"])).X)
 
 
 def main():

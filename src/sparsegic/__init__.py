@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from sparsegic.data.entries import Entries as Entries
     from sparsegic.data.lags import lags as lags
     from sparsegic.dependence import Kinship as Kinship
+    from sparsegic.errors import DataWarning as DataWarning
     from sparsegic.errors import InputError as InputError
     from sparsegic.estimators import GICClassifier as GICClassifier
     from sparsegic.estimators import GICRegressor as GICRegressor
@@ -67,7 +68,7 @@ _HOMES = {
     "losses": ["Family", "Huber", "NegativeBinomial", "Quantile"],
     "solvers.penalties": ["AdaptiveLasso", "ElasticNet", "MCP", "SCAD"],
     "terms.norms": ["Component", "Norm"],
-    "errors": ["InputError"],
+    "errors": ["DataWarning", "InputError"],
     "estimators": ["GICClassifier", "GICRegressor", "Screener"],
     "results.path": ["Path"],
     "results.screening": ["Screening"],

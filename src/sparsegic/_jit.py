@@ -1,22 +1,51 @@
 """How kernels are compiled: once, to a disk cache, and free of the interpreter lock."""
 
 import sys
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
+
+from sparsegic.errors import InputError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use. Sums may be reordered, so that they vectorize; NaN and infinity keep their meaning."""
+    if numba.config.DISABLE_JIT:
+        raise InputError("NUMBA_DISABLE_JIT is set, but sparsegic's kernels run only when compiled; unset it")
     compiled = numba.njit(function, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
     with suppress(RuntimeError):  # no writable cache folder: compile in each process instead
-        compiled.enable_caching()
+        compiled._cache = _Cache(function)
     return cast(Function, compiled)
+
+
+class _Cache(FunctionCache):
+    """A cache that is damaged or full costs only the time to compile."""
+
+    def load_overload(self, *arguments: Any) -> Any:
+        try:
+            return super().load_overload(*arguments)
+        except Exception as error:  # a damaged pickle can raise anything
+            self._complain("is damaged, and is being rebuilt", error)
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, *arguments: Any) -> None:
+        try:
+            super().save_overload(*arguments)
+        except Exception as error:
+            self._complain("cannot be written, so each run compiles anew; NUMBA_CACHE_DIR names another folder", error)
+
+    def _complain(self, trouble: str, error: Exception) -> None:
+        cause = error.strerror if isinstance(error, OSError) else type(error).__name__
+        warnings.warn(f"The cache of kernels in {self.cache_path} {trouble} ({cause}).", stacklevel=1)
 
 
 class _CompileNotice(event.Listener):

@@ -1,9 +1,14 @@
-"""The error raised for input that the user can correct."""
+"""Errors and warnings about input, and their wording in the interface that the user is in."""
 
-from collections.abc import Iterable
+import shlex
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib import import_module
 from typing import Any
+
+_on_command_line = False  # of the whole process, since its worker threads raise errors too
 
 
 class InputError(ValueError):
@@ -12,6 +17,55 @@ class InputError(ValueError):
 
 class UnknownOption(InputError, TypeError):
     """A keyword that the function does not take. Python's own error for that is a TypeError."""
+
+
+class DataWarning(UserWarning):
+    """Something in new data had to be made up for, such as a gap or a level that the model has not seen."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, DataWarning, stacklevel=2)
+
+
+@contextmanager
+def command_line() -> Iterator[None]:
+    """Meanwhile, messages advise flags in place of keywords."""
+    global _on_command_line
+    _on_command_line = True
+    try:
+        yield
+    finally:
+        _on_command_line = False
+
+
+def worded(*, python: str, command: str) -> str:
+    return command if _on_command_line else python
+
+
+def option(name: str, value: Any = None) -> str:
+    """An option as the user would write it: `max_size=3` in Python, and `--max-size 3` on the command line."""
+    if not _on_command_line:
+        return name if value is None else f"{name}={value!r}"
+    flag = f"--{name.replace('_', '-')}"
+    if value is None:
+        return flag
+    return f"{flag} {shlex.quote(','.join(value) if isinstance(value, list) else str(value))}"
+
+
+def listed(names: Sequence[Any], most: int = 3) -> str:
+    return ", ".join(map(repr, names[:most])) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+@contextmanager
+def reading(source: str, kind: str) -> Iterator[None]:
+    """Around another library's reader. Decoders raise errors of every class at a damaged file."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        raise InputError(f"{source} cannot be read as {kind}: {cause}") from None
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:

@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.feature_selection import SelectorMixin
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -12,27 +13,33 @@ from sparsegic._arrays import Array, Bools, Floats
 from sparsegic.api.screen import screen
 from sparsegic.api.select import select
 from sparsegic.criteria import CriterionLike
-from sparsegic.data.encoding import Table
 from sparsegic.data.entries import Entries
-from sparsegic.data.frames import plain_table
-from sparsegic.data.response import as_columns, as_probabilities
-from sparsegic.data.storage import is_anndata, is_sparse, is_stored
-from sparsegic.data.vectors import row_weights
-from sparsegic.design.device import to_host
+from sparsegic.data.features import Features
+from sparsegic.data.frames import as_frame
+from sparsegic.data.labels import aligned, labels_of
+from sparsegic.data.response import as_columns, as_probabilities, missing_responses, read_events
+from sparsegic.data.storage import is_anndata, is_stored
+from sparsegic.data.table import Table
+from sparsegic.data.vectors import as_array, as_labels, is_missing, row_weights
+from sparsegic.design.device import is_on_device
 from sparsegic.errors import InputError
 from sparsegic.losses import Likelihood, as_family
 from sparsegic.resampling.scores import concordance
 from sparsegic.solvers.penalties import Lasso
 from sparsegic.terms.norms import Norm
 
-
-def _is_own_kind(X: Any) -> bool:
-    """Whether scikit-learn's checks would refuse X, or read all of it into memory."""
-    return isinstance(X, Entries | Table) or is_anndata(X) or (is_stored(X) and not isinstance(X, np.memmap))
+_ROW_ARGUMENTS = {"offset": True, "covariates": True}  # routed to each method, wherever scikit-learn routes metadata
 
 
-def _plain_response(y: Any) -> Any:
-    return as_columns(y) if getattr(getattr(y, "dtype", None), "names", None) else y
+def _is_plain(X: Any) -> bool:
+    """Whether X is for scikit-learn to check. It would refuse the others, lose their labels, or read them whole."""
+    stored = is_stored(X) and not isinstance(X, np.memmap)
+    return not (isinstance(X, Entries | Table) or is_anndata(X) or stored or as_frame(X) is not None)
+
+
+def _for_checks(values: Any) -> Any:
+    """Without the masks, records and devices that scikit-learn's checks do not know."""
+    return as_columns(values) if isinstance(values, np.ndarray) or is_on_device(values) else values
 
 
 class _ColumnSelector(SelectorMixin, BaseEstimator):
@@ -40,28 +47,44 @@ class _ColumnSelector(SelectorMixin, BaseEstimator):
 
     support_: Array
     _kept: Array
+    _features: Features
 
-    def _validated(self, X: Any, y: Any, **checks: Any) -> tuple[Any, Array]:
-        if _is_own_kind(X):
-            self.n_features_in_ = 0 if isinstance(X, Entries) else X.shape[1]
-            return X, to_host(y)
+    def _validated(self, X: Any, y: Any, **checks: Any) -> tuple[Any, Any]:
+        if y is not None and not _is_plain(X):
+            return X, y
         # The first pass over X finds non-finite values, so no second one is spent on them here.
         checks |= {"ensure_all_finite": False, "ensure_min_samples": 2, "allow_nd": True, "accept_sparse": "csc"}
-        if (
-            (table := plain_table(X)) is not None
-            and table.names
-            and (not hasattr(X, "iloc") or isinstance(X.columns[0], str))
-        ):
-            # scikit-learn would look at each column's type in turn.
-            values, y = validate_data(self, table.values, y, **checks)
-            self.feature_names_in_ = np.array(table.names, object)
-            return Table(values, table.names), y
-        X, y = validate_data(self, X, y, **checks)
-        names = getattr(self, "feature_names_in_", None)
-        return (X if names is None or is_sparse(X) else Table(X, names.tolist())), y
+        X, checked = validate_data(self, _for_checks(X), _for_checks(y), **checks)
+        return X, checked if labels_of(y) is None else y
+
+    def _remember(self, features: Features, support: Array, kept: Array) -> None:
+        self._features, self.support_, self._kept = features, support, kept[kept < features.width]
+        self.n_features_in_ = (
+            0 if features.sampled else features.width if len(features.shape) == 1 else features.shape[0]
+        )
+        if features.names is not None and not features.numbered:
+            self.feature_names_in_ = np.array(features.names, object)
+        else:
+            self.__dict__.pop("feature_names_in_", None)
+
+    def transform(self, X: Any) -> Any:
+        """The chosen columns, found by name where X has names.
+
+        They come as an array, unless the fitted frame had text or gaps, which only a frame can hand on.
+        """
+        columns, encoding = self.get_support(indices=True), self._features.encoding
+        if _is_plain(X):
+            return super().transform(_for_checks(X))
+        if (frame := as_frame(X)) is not None:
+            chosen = frame[:, self._features.places_in(columns, frame.columns)]
+            numbers = all(dtype.is_numeric() or dtype.is_boolean() for dtype in chosen.schema.values())
+            return chosen.to_numpy() if numbers and not encoding.gap_shares else chosen.to_native()
+        return self._features.read(X, columns).T
 
     def _get_support_mask(self) -> Bools:
         check_is_fitted(self)
+        if len(self._features.shape) > 1:
+            raise InputError("only a table's columns can be selected by transform; these samples are matrices")
         mask = np.zeros(self.n_features_in_, bool)
         mask[self.support_] = mask[self._kept] = True
         return mask
@@ -74,22 +97,36 @@ class _ColumnSelector(SelectorMixin, BaseEstimator):
 
 
 class _GICModel(_ColumnSelector):
+    __metadata_request__fit = __metadata_request__score = __metadata_request__predict = _ROW_ARGUMENTS
+
     def _select(self, X: Any, y: Array, **arguments: Any) -> Self:
         self.result_ = select(X, y, **self.get_params(deep=False), **arguments)
-        self.support_, self._kept = self.result_.support, self.result_.schema.kept
+        self._remember(self.result_.schema.features, self.result_.support, self.result_.schema.kept)
         self.criterion_, self.rank_ = self.result_.criterion, self.result_.rank
         return self
 
     def _predict(self, X: Any, covariates: Any, offset: Any, kind: Any) -> Array:
         check_is_fitted(self)
-        X = X if _is_own_kind(X) else validate_data(self, X, reset=False, allow_nd=True, accept_sparse="csc")
+        if _is_plain(X):
+            X = validate_data(self, _for_checks(X), reset=False, allow_nd=True, accept_sparse="csc")
         return self.result_.predict(X, covariates=covariates, offset=offset, kind=kind)
 
-    def _get_support_mask(self) -> Bools:
+    def _scored_rows(self, X: Any, y: Any, weights: Any, offset: Any, covariates: Any) -> tuple[Array, Array, Floats]:
+        """The responses, predictions and weights of the rows that have a response."""
         check_is_fitted(self)
-        if len(self.result_.schema.features.shape) > 1:
-            raise InputError("only a table's columns can be selected by transform; these samples are matrices")
-        return super()._get_support_mask()
+        schema = self.result_.schema
+        if (schema.uses_offset and offset is None) or (schema.covariates is not None and covariates is None):
+            raise InputError(
+                "the model was fitted with an offset or covariates, so score needs those of its rows. In a grid search "
+                "or cross-validation, sklearn.set_config(enable_metadata_routing=True) hands them on"
+            )
+        labels = labels_of(X, y, covariates, weights, offset)
+        given = {"y": y, "sample_weight": weights, "offset": offset, "covariates": covariates}
+        y, weights, offset, covariates = (aligned(values, labels, name) for name, values in given.items())
+        predicted, y = self._predict(X, covariates, offset, "response"), as_columns(y)
+        unanswered = missing_responses(y, len(predicted))
+        weights = row_weights(weights, "sample_weight", len(y), unanswered)
+        return y[~unanswered], predicted[~unanswered], weights[~unanswered]
 
 
 class GICRegressor(RegressorMixin, _GICModel):
@@ -106,6 +143,7 @@ class GICRegressor(RegressorMixin, _GICModel):
         structure: str | Norm = "auto",
         groups: Any = None,
         keep: Any = None,
+        categorical: Any = None,
         dependence: Any = "auto",
         error_rate: float | None = None,
         criterion: CriterionLike = "default",
@@ -116,7 +154,7 @@ class GICRegressor(RegressorMixin, _GICModel):
         penalty: str | Lasso = "lasso",
     ) -> None:
         self.family = family
-        self.structure, self.groups, self.keep = structure, groups, keep
+        self.structure, self.groups, self.keep, self.categorical = structure, groups, keep, categorical
         self.error_rate, self.criterion = error_rate, criterion
         self.max_size, self.n_candidates = max_size, n_candidates
         self.search, self.screen, self.dependence, self.penalty = search, screen, dependence, penalty
@@ -131,7 +169,7 @@ class GICRegressor(RegressorMixin, _GICModel):
         covariates: Any = None,
         strata: Any = None,
     ) -> Self:
-        X, y = self._validated(X, _plain_response(y), y_numeric=True, multi_output=True)
+        X, y = self._validated(X, y, y_numeric=True, multi_output=True)
         rows = {"sample_weight": sample_weight, "frequency": frequency, "offset": offset, "strata": strata}
         self._select(X, y, covariates=covariates, **rows)
         self.coef_, self.intercept_ = self.result_.coef, self.result_.intercept
@@ -142,13 +180,13 @@ class GICRegressor(RegressorMixin, _GICModel):
     def predict(self, X: Any, offset: Any = None, covariates: Any = None) -> Floats:
         return self._predict(X, covariates, offset, "mean")
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, covariates: Any = None) -> float:
         """R², or for the Cox model the concordance."""
+        observed, predicted, weights = self._scored_rows(X, y, sample_weight, offset, covariates)
         if not as_family(self.family).is_censored:
-            return super().score(X, y, sample_weight)
-        time, event = as_columns(y).astype(float).T
-        weights = row_weights(sample_weight, "sample_weight", len(time))
-        return concordance(np.array([time, event, 0 * time]), self.predict(X), weights)
+            return r2_score(observed.astype(float), predicted, sample_weight=weights)
+        time, event = observed[:, 0].astype(float), read_events(observed[:, 1], "status")
+        return concordance(np.array([time, event, 0 * time]), predicted, weights)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -169,6 +207,7 @@ class GICClassifier(ClassifierMixin, _GICModel):
         structure: str | Norm = "auto",
         groups: Any = None,
         keep: Any = None,
+        categorical: Any = None,
         dependence: Any = "auto",
         error_rate: float | None = None,
         criterion: CriterionLike = "default",
@@ -178,7 +217,7 @@ class GICClassifier(ClassifierMixin, _GICModel):
         screen: Any = "auto",
         penalty: str | Lasso = "lasso",
     ) -> None:
-        self.structure, self.groups, self.keep = structure, groups, keep
+        self.structure, self.groups, self.keep, self.categorical = structure, groups, keep, categorical
         self.error_rate, self.criterion = error_rate, criterion
         self.max_size, self.n_candidates = max_size, n_candidates
         self.search, self.screen, self.dependence, self.penalty = search, screen, dependence, penalty
@@ -193,11 +232,13 @@ class GICClassifier(ClassifierMixin, _GICModel):
         covariates: Any = None,
     ) -> Self:
         X, y = self._validated(X, y)
-        check_classification_targets(y)
+        labels = as_array(y)
+        labels = as_labels(labels[~is_missing(labels)], "y")
+        check_classification_targets(labels)
         self._select(
             X,
             y,
-            family="binomial" if type_of_target(y) == "binary" else "multinomial",
+            family="binomial" if type_of_target(labels) == "binary" else "multinomial",
             sample_weight=sample_weight,
             frequency=frequency,
             offset=offset,
@@ -219,6 +260,11 @@ class GICClassifier(ClassifierMixin, _GICModel):
     def predict_proba(self, X: Any, offset: Any = None, covariates: Any = None) -> Floats:
         return as_probabilities(self._predict(X, covariates, offset, "mean"))
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, covariates: Any = None) -> float:
+        """The share of rows whose class is predicted."""
+        observed, predicted, weights = self._scored_rows(X, y, sample_weight, offset, covariates)
+        return accuracy_score(as_labels(observed.ravel(), "y"), predicted, sample_weight=weights)
+
 
 class Screener(_ColumnSelector):
     """Keeps the columns that pass `screen`, whose parameters it takes. After `fit`: `scores_`, `support_`, `result_`.
@@ -234,16 +280,18 @@ class Screener(_ColumnSelector):
         family: str | Likelihood | None = None,
         groups: Any = None,
         keep: Any = None,
+        categorical: Any = None,
         threshold: float | None = None,
         dependence: Any = "auto",
         ridge: float | None = None,
     ) -> None:
         self.method, self.size, self.family, self.ridge = method, size, family, ridge
+        self.categorical = categorical
         self.groups, self.keep, self.threshold, self.dependence = groups, keep, threshold, dependence
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        X, y = self._validated(X, _plain_response(y), multi_output=True)
+        X, y = self._validated(X, y, multi_output=True)
         self.result_ = screen(X, y, sample_weight=sample_weight, **self.get_params(deep=False))
-        self.scores_, self.support_ = self.result_.scores, self.result_.support
-        self._kept = self.result_.features.locate(self.keep)
+        self.scores_, features, passed = self.result_.scores, self.result_.features, self.result_.support
+        self._remember(features, passed[passed < features.width], features.locate(self.keep))
         return self

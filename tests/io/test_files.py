@@ -11,27 +11,6 @@ import pytest
 from scipy.sparse import csr_matrix
 from sklearn.datasets import dump_svmlight_file
 
-
-@pytest.fixture
-def table(rng, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    frame = pd.DataFrame(
-        rng.normal(0, 1, (60, 8)).round(4), [f"{i:03}" for i in range(60)], [f"g{j}" for j in range(8)]
-    )
-    frame["y"] = (2 * frame["g2"] - frame["g5"] + rng.normal(0, 0.4, 60)).round(4)
-    frame.to_csv("clean.csv", index=False)
-    return frame
-
-
-@pytest.fixture
-def select(run):
-    def select(*arguments):
-        status, out, err = run("select", *arguments, "--json")
-        return json.loads(out) if status == 0 else err
-
-    return select
-
-
 SPELLINGS = {
     "semicolons and decimal commas": lambda text: text.replace(",", ";").replace(".", ","),
     "tabs and decimal commas": lambda text: text.replace(",", "\t").replace(".", ","),
@@ -49,12 +28,6 @@ SPELLINGS = {
     "R's row names": lambda text: "".join(f"{i or ''},{line}\n" for i, line in enumerate(text.splitlines())),
     "R's short header": lambda text: "".join(f"{i},{line}\n" for i, line in enumerate(text.splitlines()))[2:],
 }
-
-
-@pytest.fixture(autouse=True, params=["narrow", "wide"])
-def reader(request, monkeypatch):
-    """Every file goes through both the ordinary reader and the one for very many columns."""
-    monkeypatch.setattr("sparsegic.io.delimited._WIDE", 1 if request.param == "wide" else 1000)
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
@@ -84,7 +57,7 @@ def test_spellings_of_missing(table, select, word):
         (b"a,y\n5%,1\n7%,2\n9%,4\n5%,1\n", "'5%'"),
         (b"a,y\n1,2\n2,5\n4,1\n7,8\n", "line 5: the last row looks like a total"),
         (b"id,a,y\nu,1,2\nv,2,5\nw,4,1\nTotal,,8\n", "looks like a total"),
-        (b"a,y\n" + b"north,1\nsouth,2\n" * 4 + b"North,3\n", "both 'North' and 'north'"),
+        (b"a,y\n" + b"aabb,1\naabb,3\nAaBb,2\n" * 4, "both 'aabb' and 'AaBb'"),
         (b"a;y\n1.234;2\n2.500;3\n800;1\n", "decimals or thousands"),
         (b"a,a,y\n1,2,3\n", "more than one column named 'a'"),
         ("é,y\n1,2\n".encode("latin-1"), "not UTF-8"),

@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from bed_reader import open_bed, to_bed
@@ -105,6 +106,7 @@ def test_the_fam_phenotype_is_used_only_on_request(cohort, select):
     assert coded["coefficients"] == result["coefficients"]
 
 
+@pytest.mark.filterwarnings("ignore::sparsegic.DataWarning")
 def test_another_cohort_is_matched_by_id_and_allele(cohort, rng, run):
     calls, table = cohort
     fit = sg.select(sg.read_plink("x"), table["trait"])
@@ -175,3 +177,40 @@ def test_relatives_are_corrected_for_by_default(rng, tmp_path, monkeypatch, larg
     fit = sg.select(genotypes, y)
     assert (fit.dependence, fit.names) == ("kinship", ["rs1234"])
     assert len(sg.select(genotypes, y, dependence="none").names) > 1
+
+
+@pytest.mark.parametrize("spelling", ["{} {}\t{}\n", '"{}"\t"{}"  {}\r\n', "{1}\t{2}\n"])
+def test_phenotypes_without_a_header(cohort, select, spelling):
+    Path("p.txt").write_text("".join(spelling.format(*row) for row in cohort[1]["FID", "IID", "trait"][2:].rows()))
+    named = select("--samples", "pheno.tsv", "--target", "trait")
+    assert select("--samples", "p.txt", "--target", "PHENO1")["coefficients"] == named["coefficients"]
+
+
+def test_plinks_missing_codes_hold_in_every_use(cohort, select):
+    table = cohort[1].with_columns(batch=pl.Series(np.arange(N) % 3), second=pl.col("trait") + pl.col("age") / 9)
+    row = pl.int_range(pl.len())
+    gaps = table.with_columns(
+        pl.when(row != k).then(name).alias(name) for k, name in enumerate(["batch", "sex", "second"])
+    )
+    gaps.write_csv("gaps.csv")
+    gaps.with_columns(pl.col("batch", "second").fill_null(-9), pl.col("sex").fill_null("NONE")).write_csv("coded.csv")
+    for flags in (["--keep", "batch,sex", "--categorical", "batch"], ["--clusters", "batch"], ["--target", "second"]):
+        assert select("--samples", "coded.csv", "--target", "trait", *flags) == select(
+            "--samples", "gaps.csv", "--target", "trait", *flags
+        )
+
+
+def test_other_spellings_of_the_bim_and_fam_files(cohort):
+    before = sg.read_plink("x")
+    bim, fam = ([line.split() for line in Path(f"x.{ending}").read_text().splitlines()] for ending in ("bim", "fam"))
+    Path("x.bim").write_text("".join(" ".join(words[:2] + words[3:]) + "\n" for words in bim))
+    Path("x.fam").write_text("".join(f'"{w[0]}"\t"{w[1]}" 0 0 {"MF"[i % 2]} {w[5]}\n' for i, w in enumerate(fam)))
+    after = sg.read_plink("x")
+    assert (after.names, after.markers.describe(7)) == (before.names, before.markers.describe(7))
+    assert after.samples.equals(before.samples.with_columns(SEX=1.0 + np.arange(N) % 2))
+
+
+def test_a_series_of_phenotypes_is_matched_by_id(cohort):
+    table, genotypes = cohort[1], sg.read_plink("x")
+    y = pd.Series(table["trait"].to_numpy(), table["IID"].to_list())
+    assert sg.select(genotypes, y[::-1]).coefficients == sg.select(genotypes, table["trait"]).coefficients

@@ -11,7 +11,7 @@ from sparsegic.data.options import size_or_none, whole_number
 from sparsegic.data.prepare import prepare
 from sparsegic.engine.dependent import whiten_for_screening
 from sparsegic.engine.loop import settle
-from sparsegic.errors import InputError
+from sparsegic.errors import InputError, option
 from sparsegic.losses import Likelihood
 from sparsegic.models.columns import PoolSteps
 from sparsegic.models.working import working_problem
@@ -33,6 +33,7 @@ def screen(
     groups: Any = None,
     keep: Any = None,
     covariates: Any = None,
+    categorical: Any = None,
     sample_weight: Any = None,
     frequency: Any = None,
     offset: Any = None,
@@ -57,7 +58,7 @@ def screen(
     run = screener(method)
     threshold, ridge = size_or_none(threshold, "threshold"), size_or_none(ridge, "ridge")
     if ridge is not None and run is not screener("ridge-holp"):
-        raise InputError("ridge applies only with method='ridge-holp'")
+        raise InputError(f"{option('ridge')} applies only with {option('method', 'ridge-holp')}")
     prepared = prepare(
         X,
         y,
@@ -65,6 +66,7 @@ def screen(
         groups=groups,
         keep=keep,
         covariates=covariates,
+        categorical=categorical,
         sample_weight=sample_weight,
         frequency=frequency,
         offset=offset,
@@ -81,7 +83,7 @@ def screen(
     if by_criterion:
         most = max(int(most / np.log(problem.n + 1)), 1)
     elif size is not None:
-        most = whole_number(size, "size (unless it is 'criterion')", 1)
+        most = whole_number(size, "size", 1)
     elif threshold is not None:
         most = len(units)
     pricing = Pricing(Calibrated(), Dimensions.of(problem))

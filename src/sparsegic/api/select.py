@@ -26,6 +26,7 @@ def select(
     groups: Any = None,
     keep: Any = None,
     covariates: Any = None,
+    categorical: Any = None,
     sample_weight: Any = None,
     frequency: Any = None,
     offset: Any = None,
@@ -59,6 +60,7 @@ def select(
             columns, which may overlap. A group is selected whole.
         keep: Names or indices of columns that are always in the model, unpenalized.
         covariates: Further unpenalized columns, given beside X.
+        categorical: Names or indices of columns whose values are levels, although they are spelled as numbers or dates.
         sample_weight: Relative precisions. Their scale does not matter, and a zero removes the row.
         frequency: How many identical observations each row stands for.
         offset: A known term of the linear predictor.
@@ -96,6 +98,6 @@ def select(
     )
     columns = {"groups": groups, "keep": keep, "transform": transform, "min_expression": min_expression}
     rows = {"sample_weight": sample_weight, "frequency": frequency, "offset": offset, "strata": strata}
-    inputs = Inputs(X, y, {"family": family, "covariates": covariates, **columns, **rows})
+    inputs = Inputs(X, y, {"family": family, "covariates": covariates, "categorical": categorical, **columns, **rows})
     with reporting(progress, "selecting") as report:
         return select_from(inputs, replace(options, report=report))

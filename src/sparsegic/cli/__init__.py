@@ -1,13 +1,16 @@
 """The `sparsegic` command. Commands import what they need when they run, so that `--help` is quick."""
 
+import io
 import sys
+import warnings
 from collections.abc import Sequence
 
 import typer
 
 from sparsegic.cli import demo, diagnose, graph, predict, screen, select
-from sparsegic.cli.options import spliced
-from sparsegic.errors import InputError
+from sparsegic.cli.command import Command, spliced
+from sparsegic.cli.output import print_aside
+from sparsegic.errors import InputError, command_line
 
 app = typer.Typer(
     help="Which of my many variables, groups or matrix directions really matter?",
@@ -17,18 +20,17 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (select.select, screen.screen, graph.graph, predict.predict, diagnose.diagnose, demo.demo):
-    app.command()(spliced(command))
+    app.command(cls=Command)(spliced(command))
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # redirected on Windows, it may have no λ
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(arguments, prog_name="sparsegic")
-    except MemoryError as error:
-        print(f"sparsegic: error: out of memory: {error}", file=sys.stderr)
-        sys.exit(2)
-    except (InputError, OSError) as error:
-        from sparsegic.results.text import printable
-
+        with command_line(), warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: print_aside(f"sparsegic: warning: {message}")
+            app(arguments, prog_name="sparsegic", windows_expand_args=False)  # patterns are for columns, not files
+    except (InputError, OSError, MemoryError) as error:
         cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
-        print(f"sparsegic: error: {printable(cause)}", file=sys.stderr)
+        print_aside(f"sparsegic: error: {'out of memory: ' * isinstance(error, MemoryError)}{cause}")
         sys.exit(2)

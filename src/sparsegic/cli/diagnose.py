@@ -5,7 +5,8 @@ from typing import Annotated
 from typer import Option
 
 import sparsegic as sg
-from sparsegic.cli.options import FileOptions, Json, ModelOptions, Names, print_json, split_names
+from sparsegic.cli.options import FileOptions, Json, ModelOptions, Names, split_names
+from sparsegic.cli.output import print_json
 from sparsegic.errors import InputError
 
 

@@ -8,14 +8,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from sparsegic.cli.options import FileOptions, ModelOptions, RowOptions, connections, split_names
-from sparsegic.data.encoding import Table
+from sparsegic.cli.command import connections
+from sparsegic.cli.options import FileOptions, ModelOptions, Names, RowOptions, split_names
 from sparsegic.data.storage import is_sparse
+from sparsegic.data.table import Table
 from sparsegic.errors import InputError, require
 from sparsegic.io.arrays import Archive
 from sparsegic.io.cohort import case_control
-from sparsegic.io.dataset import Dataset
+from sparsegic.io.conditions import evaluate, is_condition
+from sparsegic.io.dataset import Dataset, as_levels
 from sparsegic.io.files import Files
+from sparsegic.io.sheet import Sheet
 from sparsegic.io.side_tables import Annotations, read_groups, read_kinship
 from sparsegic.losses import Cox, Quantile, as_family
 
@@ -27,15 +30,16 @@ class Loaded:
     arguments: dict[str, Any]
     notes: list[str]
     annotations: Annotations | None
-    target: str | None
+    target: str
 
 
-def open_dataset(files: FileOptions, as_text: Collection[str] = ()) -> Dataset:
+def open_dataset(files: FileOptions, sought: Collection[str] = (), as_text: Collection[str] = ()) -> Dataset:
     if files.decimal not in (None, ".", ","):
         raise InputError(f"--decimal must be '.' or ',', not {files.decimal!r}")
     settings = {name: value for name, value in vars(files).items() if name != "offset"}
-    settings |= {"drop": split_names(files.drop), "where": files.where or (), "region": files.region or ()}
-    dataset = Dataset(Files(**settings), as_text)
+    settings |= {name: split_names(settings[name]) for name in ("columns", "drop")}
+    settings |= {name: settings[name] or () for name in ("samples", "where", "region")}
+    dataset = Dataset(Files(**settings), sought, as_text)
     if files.scheduler is not None:
         try:
             connections.enter_context(require("distributed", "dask").Client(files.scheduler, timeout=10))
@@ -50,41 +54,34 @@ def screening_method(name: str) -> Any:
 
 def load(files: FileOptions, model: ModelOptions, rows: RowOptions | None = None, need_target: bool = True) -> Loaded:
     rows = rows or RowOptions()
-    dataset = open_dataset(files, [*split_names(model.categorical), *filter(None, [rows.clusters, model.strata])])
-    target = model.target or ("y" if dataset.kind == "svmlight" else None)
-    if target is None and need_target:
+    labels = [*filter(None, [rows.clusters, model.strata])]
+    as_text = [*(model.categorical or ()), *split_names(model.categorical), *labels]
+    dataset = open_dataset(files, split_names([*(model.target or ()), *(model.keep or ())]), as_text)
+    targets = expand(dataset, model.target or (["y"] if dataset.kind == "svmlight" else []))
+    if not targets and need_target:
         raise InputError("name the response with --target")
-    wanted = [] if target is None else [target] if dataset.has(target) else split_names([target])
-    wanted += [model.event] if wanted and model.event else []
     X = dataset.matrix() if dataset.archive or dataset.cohort else None
     features = _column_names(X)
-    own = [name for name in split_names(model.keep) if not dataset.has(name) and name in features]
-    targets, keep, categorical = (
-        list(dict.fromkeys(name for pattern in patterns for name in dataset.expand(pattern)))
-        for patterns in (
-            wanted,
-            [name for name in split_names(model.keep) if name not in own],
-            split_names(model.categorical),
-        )
-    )
-    if clash := set(targets) & set(keep):
+    keep, categorical = expand(dataset, model.keep, features), expand(dataset, model.categorical, features)
+    parts = _response_parts(dataset, targets, model, categorical)
+    outcomes = [part.name for part in parts if isinstance(part, pl.Series)]
+    if clash := set(outcomes) & set(keep):
         raise InputError(f"{min(clash)!r} cannot be both the response and a kept column")
     vectors = {"offset": files.offset, "sample_weight": rows.sample_weight, "frequency": rows.frequency}
     arguments: dict[str, Any] = {key: dataset.column(name) for key, name in vectors.items() if name is not None}
-    beside = keep if X is not None else _beside(dataset, keep, categorical)
-    own += [name for name in keep if name not in beside]
+    beside = [name for name in keep if dataset.has(name)] if X is not None else _beside(dataset, keep, categorical)
+    own = [name for name in keep if name not in beside]
     if X is None:
-        taken = {*targets, *vectors.values(), rows.clusters, model.strata, *beside} - set(own)
+        taken = {*outcomes, *vectors.values(), *labels, *beside} - set(own)
         features = list(dict.fromkeys([*(name for name in dataset.candidates if name not in taken), *own]))
         X = dataset.features(features, categorical, own)
-    if own:
-        arguments["keep"] = own
-    if beside:
-        arguments["covariates"] = covariate_frame(dataset, beside, categorical)
+    arguments |= {"keep": own} if own else {}
+    arguments |= {"covariates": covariate_frame(dataset, beside, categorical)} if beside else {}
+    predictors = {*features, *beside} if categorical else ()
+    arguments |= {"categorical": [name for name in categorical if name in predictors], "family": _family(model)}
     if model.groups is not None:
         arguments["groups"] = read_groups(model.groups, features, dataset.table.names if dataset.table else [])
-    arguments |= {"family": _family(model)}
-    arguments |= {"strata": dataset.column(model.strata, categorical=True)} if model.strata else {}
+    arguments |= {"strata": dataset.column(model.strata, Sheet.text)} if model.strata else {}
     if need_target:
         arguments |= {
             "transform": rows.transform,
@@ -92,8 +89,27 @@ def load(files: FileOptions, model: ModelOptions, rows: RowOptions | None = None
             "dependence": _dependence(dataset, rows),
         }
     annotations = None if rows.annotations is None else Annotations.read(rows.annotations, rows.annotation_id, features)
-    y = response(dataset, targets, categorical, model.family) if targets else None
-    return Loaded(X, y, arguments, dataset.notes, annotations, target)
+    y = _response(parts, model.family) if parts else None
+    return Loaded(X, y, arguments, dataset.notes, annotations, ", ".join(model.target or targets))
+
+
+def expand(dataset: Dataset, lists: Names, features: Collection[str] = ()) -> list[str]:
+    """The columns that a flag's values name. `features` are further names, of an array's columns or of markers."""
+    patterns = [name for text in lists or () for name in ([text] if dataset.has(text) else split_names([text]))]
+    found = ([name] if name in features and not dataset.has(name) else dataset.expand(name) for name in patterns)
+    return list(dict.fromkeys(name for names in found for name in names))
+
+
+def covariate_frame(dataset: Dataset, names: list[str], categorical: Collection[str]) -> pl.DataFrame:
+    columns = []
+    for name in names:
+        values = dataset.column(name, as_levels if name in categorical else Sheet.column)
+        columns += (
+            [values]
+            if isinstance(values, pl.Series)
+            else [pl.Series(f"{name}[{k}]", v) for k, v in enumerate(values.T)]
+        )
+    return pl.DataFrame(columns)
 
 
 def _family(model: ModelOptions) -> Any:
@@ -114,33 +130,31 @@ def _beside(dataset: Dataset, keep: list[str], categorical: list[str]) -> list[s
     """The kept columns that would make a sparse table dense, and so become covariates."""
     if (table := dataset.table) is None or not is_sparse(table.block):
         return []
-    annotated = dataset.samples.has if dataset.samples else lambda _: False
-    return [name for name in keep if name in categorical or annotated(name) or name not in table.places]
+    return [name for name in keep if name in categorical or dataset.is_about_samples(name) or name not in table.places]
 
 
-def covariate_frame(dataset: Dataset, names: list[str], categorical: Collection[str]) -> pl.DataFrame:
-    columns = []
-    for name in names:
-        values = dataset.column(name, name in categorical)
-        columns += (
-            [values]
-            if isinstance(values, pl.Series)
-            else [pl.Series(f"{name}[{k}]", v) for k, v in enumerate(values.T)]
-        )
-    return pl.DataFrame(columns)
+def _response_parts(dataset: Dataset, targets: list[str], model: ModelOptions, categorical: list[str]) -> list[Any]:
+    """The targets' columns, and then the event's."""
+    alone = len(targets) == 1 and model.event is None
+    parts = [dataset.column(name, Sheet.text if alone and name in categorical else Sheet.column) for name in targets]
+    if dataset.cohort is not None and model.event is None:
+        parts = [case_control(part, model.family) for part in parts]
+    if parts and model.event is not None:
+        plain = dataset.has(model.event) or not is_condition(model.event)
+        event = dataset.column(model.event) if plain else evaluate(model.event, dataset.column)
+        if isinstance(event, pl.Series) and event.name in targets:
+            raise InputError(f"{event.name!r} cannot be both the time and the event")
+        parts.append(event)
+    return parts
 
 
-def response(dataset: Dataset, names: list[str], categorical: Collection[str] = (), family: str | None = None) -> Any:
-    if len(names) > 1:
-        columns = [dataset.column(name) for name in names]
-        return pl.DataFrame([column.cast(pl.Float64) if column.dtype == pl.Boolean else column for column in columns])
-    y = dataset.column(names[0], names[0] in categorical)
-    y = y if dataset.cohort is None else case_control(y, family)
-    if isinstance(y, pl.Series) and y.dtype.is_float():
+def _response(parts: list[Any], family: str | None) -> Any:
+    if len(parts) > 1:
+        return pl.DataFrame([part.cast(pl.Float64) if part.dtype == pl.Boolean else part for part in parts])
+    if isinstance(y := parts[0], pl.Series) and y.dtype.is_float():
         y = y.fill_nan(None)
-        if (y.drop_nulls().n_unique() == 2 or family == "multinomial") and (
-            y % 1 == 0
-        ).all():  # so that classes print as 0 and 1
+        has_classes = y.drop_nulls().n_unique() == 2 or family == "multinomial"
+        if has_classes and (y % 1 == 0).all():  # so that they print as 0 and 1
             return np.array(y.cast(pl.Int64).to_list(), object)
     return y
 
@@ -148,7 +162,9 @@ def response(dataset: Dataset, names: list[str], categorical: Collection[str] = 
 def _dependence(dataset: Dataset, rows: RowOptions) -> Any:
     sources: list[Any] = split_names([rows.dependence])
     if rows.kinship is not None:
-        sources.append(read_kinship(rows.kinship, dataset.ids(), dataset.rows, dataset.files.by_position))
+        sources.append(
+            read_kinship(rows.kinship, dataset.ids(), dataset.rows, dataset.n_rows, dataset.files.by_position)
+        )
     if rows.clusters is not None:
-        sources.append(dataset.column(rows.clusters, categorical=True))
+        sources.append(dataset.column(rows.clusters, Sheet.text))
     return tuple(sources)

@@ -1,6 +1,5 @@
 """`sparsegic predict`."""
 
-import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -9,7 +8,8 @@ from typer import Argument, Option
 
 import sparsegic as sg
 from sparsegic._files import write_atomically
-from sparsegic.cli.options import FileOptions, Json, check_outputs, print_json
+from sparsegic.cli.options import FileOptions, Json
+from sparsegic.cli.output import check_outputs, print_aside, print_json
 from sparsegic.errors import InputError
 
 if TYPE_CHECKING:
@@ -37,8 +37,8 @@ def predict(
     text = _text_columns(features) + (_text_columns(beside) if beside else [])
     if features.markers is not None:  # a model's markers are used however rare they are in this cohort
         files = replace(files, maf=0.0, max_missing=1.0) if files.data.suffix.lower() == ".bed" else files
-    dataset = open_dataset(files, text)
     columns = (fit.averaged_model if averaged else fit.model).columns
+    dataset = open_dataset(files, fit.schema.names_of(columns), text)
     if dataset.archive or dataset.cohort:
         X = dataset.matrix()
     else:
@@ -59,7 +59,7 @@ def predict(
         chances = list(zip(fit.classes.tolist(), fit.predict_proba(X, **arguments).T.tolist(), strict=True))
         table |= {f"probability of {label}": column for label, column in chances[fit.family == "binomial" :]}
     for note in dataset.notes:
-        print(printable(note), file=sys.stderr)
+        print_aside(note)
     if out:
         write_atomically(out, as_csv(list(table), zip(*table.values(), strict=True)))
     if as_json:

@@ -5,11 +5,20 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
-
 import sparsegic as sg
 from sparsegic._files import write_atomically
-from sparsegic.cli.options import FileOptions, Json, ModelOptions, RowOptions, check_outputs, print_json
+from sparsegic.cli.options import (
+    EVIDENCE,
+    MAIN,
+    OUTPUT,
+    SEARCH,
+    FileOptions,
+    Json,
+    ModelOptions,
+    RowOptions,
+    array_files,
+)
+from sparsegic.cli.output import check_outputs, print_json
 from sparsegic.errors import require
 
 if TYPE_CHECKING:
@@ -19,34 +28,34 @@ if TYPE_CHECKING:
 
 @dataclass
 class SearchOptions:
-    structure: Annotated[str, Option(help="For a matrix: auto, sparse, rows, low-rank or low-rank-rows.")] = "auto"
-    error_rate: Annotated[float | None, Option(help="The chance of a false selection; by default 0.05 or less.")] = None
-    criterion: Annotated[str, Option(help="default, aic, bic, ebic, hbic, ricc, theory, cv, or a_n.")] = "default"
-    max_size: Annotated[int | None, Option(help="The most units to select.")] = None
-    n_candidates: Annotated[int | None, Option(help="The number of candidates before your own screening.")] = None
-    search: Annotated[str, Option(help="auto, path or exhaustive.")] = "auto"
-    screen: Annotated[str, Option(help="The screener that starts the search, or a .npy matrix.")] = "auto"
-    penalty: Annotated[str, Option(help="lasso, or search the path of adaptive, scad, mcp or elastic-net.")] = "lasso"
-    lambdas: Annotated[list[float] | None, Option(help="A λ for --search path. May be repeated.")] = None
-    threshold: Annotated[float | None, Option(help="The ξ for --search path.")] = None
-    progress: Annotated[bool | None, Option(help="Show progress. By default, on a terminal.")] = None
+    structure: Annotated[str, SEARCH("For a matrix: auto, sparse, rows, low-rank or low-rank-rows.")] = "auto"
+    error_rate: Annotated[float | None, SEARCH("The chance of a false selection; by default 0.05 or less.")] = None
+    criterion: Annotated[str, SEARCH("default, aic, bic, ebic, hbic, ricc, theory, cv, or a_n.")] = "default"
+    max_size: Annotated[int | None, SEARCH("The most units to select.")] = None
+    n_candidates: Annotated[int | None, SEARCH("The number of candidates before your own screening.")] = None
+    search: Annotated[str, SEARCH("auto, path or exhaustive.")] = "auto"
+    screen: Annotated[str, SEARCH("The screener that starts the search, or a .npy matrix.")] = "auto"
+    penalty: Annotated[str, SEARCH("lasso, or search the path of adaptive, scad, mcp or elastic-net.")] = "lasso"
+    lambdas: Annotated[list[float] | None, SEARCH("A λ for --search path. May be repeated.")] = None
+    threshold: Annotated[float | None, SEARCH("The ξ for --search path.")] = None
+    progress: Annotated[bool | None, OUTPUT("Show progress. By default, on a terminal.")] = None
 
 
 @dataclass
 class OutputOptions:
-    stability: Annotated[int, Option(min=0, help="Select again on this many subsamples.")] = 0
-    splits: Annotated[int, Option(min=0, help="P-values and intervals from this many sample splits.")] = 0
-    cv: Annotated[int, Option(min=0, help="Held-out error in this many folds.")] = 0
-    seed: Annotated[int, Option(min=0, help="For subsamples, splits and folds.")] = 0
-    out: Annotated[Path | None, Option(help="Write the selected table as CSV.")] = None
-    marginal: Annotated[Path | None, Option(help="Write every column's marginal association as CSV.")] = None
-    save: Annotated[Path | None, Option(help="Write the model as JSON, for predict.")] = None
-    report: Annotated[Path | None, Option(help="Write a self-contained HTML page.")] = None
+    stability: Annotated[int, EVIDENCE("Select again on this many subsamples.", min=0)] = 0
+    splits: Annotated[int, EVIDENCE("P-values and intervals from this many sample splits.", min=0)] = 0
+    cv: Annotated[int, EVIDENCE("Held-out error in this many folds.", min=0)] = 0
+    seed: Annotated[int, EVIDENCE("For subsamples, splits and folds.", min=0)] = 0
+    out: Annotated[Path | None, MAIN("Write the selected table as CSV.")] = None
+    marginal: Annotated[Path | None, OUTPUT("Write every column's marginal association as CSV.")] = None
+    save: Annotated[Path | None, MAIN("Write the model as JSON, for predict.")] = None
+    report: Annotated[Path | None, MAIN("Write a self-contained HTML page.")] = None
 
 
 def select(
-    files: FileOptions,
     model: ModelOptions,
+    files: FileOptions,
     rows: RowOptions,
     search: SearchOptions,
     output: OutputOptions,
@@ -57,7 +66,7 @@ def select(
     from sparsegic.io.writing import annotated
     from sparsegic.results.text import table
 
-    inputs = [*files.paths(), model.groups, rows.kinship, rows.annotations]
+    inputs = [*files.paths(), *model.paths(), *rows.paths(), *array_files(search.screen)]
     check_outputs([output.out, output.marginal, output.save, output.report], inputs)
     for module in ("jinja2", "matplotlib") if output.report else ():
         require(module, "report")
@@ -75,13 +84,13 @@ def select(
     header, cells = annotated(
         ["column"], [[name] for name in fit.to_dict()["selected"]] if data.annotations else [], data.annotations
     )
+    _write(files.data.name, data, options, fit, evidence, (header, cells), output)
     if as_json:
         labels = {row[0]: dict(zip(header[1:], row[1:], strict=True)) for row in cells}
         print_json(fit.to_dict() | {"annotations": labels} | {key: part.to_dict() for key, part in evidence.items()})
     else:
         sections = ["\n".join(table(header, cells, "<" * len(header)))] if cells else []
         print(fit, *sections, *evidence.values(), sep="\n\n")
-    _write(files.data.name, data, options, fit, evidence, (header, cells), output)
 
 
 def _evidence(data: "Loaded", options: dict[str, Any], output: OutputOptions) -> dict[str, "Tabular"]:

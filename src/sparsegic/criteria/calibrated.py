@@ -12,7 +12,7 @@ from sparsegic._arrays import Floats, Ints
 from sparsegic.criteria.base import Criterion
 from sparsegic.criteria.dimensions import Dimensions
 from sparsegic.criteria.ranks import rank_price
-from sparsegic.errors import InputError
+from sparsegic.errors import InputError, option
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Calibrated(Criterion):
 
     def __post_init__(self) -> None:
         if self.error_rate is not None and not (isinstance(self.error_rate, Real) and 0 < self.error_rate < 1):
-            raise InputError(f"error_rate must lie strictly between 0 and 1, not {self.error_rate!r}")
+            raise InputError(f"{option('error_rate')} must lie strictly between 0 and 1, not {self.error_rate!r}")
 
     def alpha(self, dims: Dimensions) -> float:
         """The error rate of one structure."""

@@ -8,7 +8,7 @@ from sparsegic.criteria.calibrated import Calibrated
 from sparsegic.criteria.named import AIC, BIC, EBIC, HBIC, RICc
 from sparsegic.criteria.paper import GIC, Theory
 from sparsegic.criteria.validated import CV
-from sparsegic.errors import InputError, instance_of, unknown
+from sparsegic.errors import InputError, instance_of, option, unknown
 
 CriterionLike = str | float | Callable[..., float] | Criterion | None
 
@@ -27,6 +27,8 @@ def as_criterion(criterion: CriterionLike, error_rate: float | None = None) -> C
     if error_rate is None:
         return criterion
     if not isinstance(criterion, Calibrated):
-        raise InputError(f"error_rate sets the default criterion's prices; {criterion.name} has no use for it")
+        raise InputError(
+            f"{option('error_rate')} sets the default criterion's prices; {criterion.name} has no use for it"
+        )
     rivals = {name: replace(rule, error_rate=error_rate) for name, rule in criterion.by_structure.items()}
     return replace(criterion, error_rate=error_rate, by_structure=rivals)

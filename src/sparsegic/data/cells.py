@@ -1,46 +1,71 @@
-"""Text cells that should be numbers."""
+"""Deciding whether a column of text cells is one of numbers."""
 
 from collections.abc import Callable
 
 import polars as pl
 
-from sparsegic.errors import InputError
+from sparsegic.data.text import DATE, GRADE, missing_spellings
+from sparsegic.errors import InputError, option
 
-_MISSING = ["NA", "N/A", "#N/A", "NaN", "NULL", "<NA>", ".", "?", "-", "--", ""]
-MISSING = sorted({spelling for word in _MISSING for spelling in (word, word.lower(), word.capitalize())})
-"""Spellings of a missing value in any column."""
-_MISSING_NUMBER = ["none", "missing", "n.a.", "nd", "n.d.", "–", "—"]  # in a text column, these may be real levels
+MISSING_NUMBER = ["none", "missing", "n.a.", "nd", "n.d.", "–", "—"]
+"""In lower case. In a text column, these may be real levels."""
+NUMBER_LIKE = r"^[^\w]*[-+]?[\d.,' \u00a0\u202f]*\d[^\w]*$"
+_BOUND = r"^([<>≤≥]=? ?-?[\d.]+|[\d.]+ ?\+|[\d.]+ ?(-|–|to) ?[\d.]+)$"
 _TRUTH = {"true": "1", "false": "0"}
-_NUMBER_LIKE = r"^[^\w]*[-+]?[\d.,' \u{a0}\u{202f}]*\d[^\w]*$"
+_MOST_GRADES = 12  # distinct numbers on a scale that also has words or ranges
+_ROWS_PER_GRADE = 3
+_MANY_WORDS = 10  # distinct ones, which among whole numbers make codes, as on tickets
 
 
 def trimmed(cells: pl.Series) -> pl.Series:
     """Text without surrounding spaces, with null for a missing value."""
     text = cells.str.strip_chars().str.normalize("NFC")
-    return text.set(text.is_in(MISSING).fill_null(False), None)
+    return text.set(text.is_in(missing_spellings(bool(text.str.contains(GRADE).any()))).fill_null(False), None)
+
+
+def to_numbers(cells: pl.Expr, decimal_comma: bool) -> pl.Expr:
+    """Null where a cell is no plain number. Beside decimal commas, a point marks thousands or is a slip."""
+    if decimal_comma:
+        numbers = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        return pl.when(~cells.str.contains(".", literal=True)).then(numbers)
+    return cells.cast(pl.Float64, strict=False)
 
 
 def parse_cells(cells: pl.Series, locate: Callable[[int], str], decimal_comma: bool = False) -> pl.Series:
     """Floats if the column is one of numbers, or else trimmed text. Missing values become null.
 
-    A few words among numbers are an error, which `locate` places by row, and never turn the column into text.
+    A few words among measurements are an error, which `locate` places by row, and never turn the column into text.
     """
     if not decimal_comma and (numbers := cells.cast(pl.Float64, strict=False)).null_count() == cells.null_count():
         return numbers
-    text = trimmed(cells)
-    lower = text.str.to_lowercase()
-    if lower.drop_nulls().is_in(list(_TRUTH)).all():
-        return lower.replace(_TRUTH).cast(pl.Float64)
+    distinct = cells.rename("cell").value_counts(name="rows").drop_nulls()
+    text = pl.col("text")
     spelled = text.str.replace("−", "-", literal=True)
-    if decimal_comma:  # a point is then a thousands separator or a slip, and is not read
-        spelled = spelled.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
-    numbers = spelled.cast(pl.Float64, strict=False)
-    present = text.is_not_null() & ~lower.is_in(_MISSING_NUMBER).fill_null(False)
-    if 2 * (numbers.is_not_null() | text.str.contains(_NUMBER_LIKE)).sum() <= present.sum():
-        return text
-    if len(stray := (present & numbers.is_null()).arg_true()):
+    if (words := trimmed(distinct["cell"])).drop_nulls().str.to_lowercase().is_in(list(_TRUTH)).all():
+        spelled = text.str.to_lowercase().replace(_TRUTH)
+    distinct = distinct.with_columns(text=words).with_columns(number=to_numbers(spelled, decimal_comma))
+    present = distinct.filter(~text.str.to_lowercase().is_in(MISSING_NUMBER))
+    strays = present.filter(pl.col("number").is_null())
+    if len(strays) and _are_measurements(present, strays):
+        row = cells.is_in(strays["cell"].to_list()).arg_true()[0]
         raise InputError(
-            f"{locate(stray[0])}, column {cells.name!r}: {text[stray[0]]!r} is not a plain number, "
-            "though the column is one of numbers; correct it, or declare the column categorical"
+            f"{locate(row)}, column {cells.name!r}: {cells[row].strip()!r} is not a plain number, though the column "
+            f"is one of numbers; correct it, or pass {option('categorical', [cells.name])}"
         )
-    return numbers
+    values = distinct["text" if len(strays) or (present.is_empty() and words.count()) else "number"]
+    return cells.replace_strict(distinct["cell"], values, default=None, return_dtype=values.dtype)
+
+
+def _are_measurements(present: pl.DataFrame, strays: pl.DataFrame) -> bool:
+    """Whether a column's numbers are quantities, so that its stray cells are slips. Each row is a distinct cell."""
+    text, number = pl.col("text"), pl.col("number")
+    numeric = present.filter(number.is_not_null() | (text.str.contains(NUMBER_LIKE) & ~text.str.contains(DATE)))
+    n_rows, plain = present["rows"].sum(), numeric["number"].drop_nulls().unique()
+    if 2 * numeric["rows"].sum() <= n_rows and len(plain) <= max(_MOST_GRADES, len(present) / 2):
+        return False
+    if len(present) - len(numeric) >= _MANY_WORDS and (plain % 1 == 0).all():
+        return False
+    bounds = strays["text"].str.contains(_BOUND)
+    few = len(numeric) - (bounds & strays["text"].str.contains(NUMBER_LIKE)).sum() <= _MOST_GRADES
+    meant = bounds.any() or (strays["rows"] > 1).any()  # a slip is seldom made twice
+    return not (few and meant and n_rows >= _ROWS_PER_GRADE * len(present))

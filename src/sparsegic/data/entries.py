@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from sparsegic._arrays import Array, Ints
+from sparsegic.data.storage import is_sparse
 from sparsegic.errors import InputError
 
 
@@ -22,7 +23,7 @@ class Entries:
     @classmethod
     def observed(cls, matrix: Any) -> tuple["Entries", Array]:
         """X and y from an array with NaN where unobserved, or from a SciPy sparse matrix's stored entries."""
-        if hasattr(matrix, "tocoo"):
+        if is_sparse(matrix):
             stored = matrix.tocoo()
             return cls(stored.row, stored.col, stored.shape), stored.data
         values = np.ma.filled(np.asanyarray(matrix, dtype=np.float64), np.nan)

@@ -9,18 +9,23 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparsegic._arrays import Array, Bools, Floats, Ints
-from sparsegic.data.encoding import Encoding, Table, encode
+from sparsegic._foreign import index_of
+from sparsegic.data.encoding import Encoding, Recipe, encode
 from sparsegic.data.entries import Entries
-from sparsegic.data.frames import as_frame, frame_table
+from sparsegic.data.frames import as_frame, frame_table, named_by_numbers
 from sparsegic.data.genotypes import Genotypes, Markers
+from sparsegic.data.labels import is_default, numbers_rows
+from sparsegic.data.recoding import recode
 from sparsegic.data.sparse_encoding import encode_sparse, transformed
 from sparsegic.data.storage import is_sparse
+from sparsegic.data.table import Table
 from sparsegic.data.tables import read_table
 from sparsegic.data.transforms import TRANSFORMS
+from sparsegic.data.unusable import Outcome
 from sparsegic.data.vectors import as_labels, as_numbers, as_vector
 from sparsegic.design import Dense, Design, Sparse
 from sparsegic.design.device import to_host
-from sparsegic.errors import InputError, unknown
+from sparsegic.errors import InputError, listed, option, unknown, worded
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +40,12 @@ class Features:
     """Whether samples are single entries of a matrix, which then has no columns to read."""
     encoding: Encoding = field(default_factory=lambda: Encoding(0))
     markers: Markers | None = None
+    numbered: bool = False
+    """As in `Table`."""
+
+    @classmethod
+    def named(cls, columns: list[Any]) -> "Features":
+        return cls((len(columns),), list(map(str, columns)), numbered=named_by_numbers(columns))
 
     @property
     def count(self) -> int:
@@ -60,15 +71,17 @@ class Features:
 
     def locate(self, wanted: Any) -> Ints:
         """Sorted indices, with all of a text column's indicators, from names, indices or a mask."""
-        if wanted is None:
-            return np.zeros(0, np.int64)
-        wanted = wanted.tolist() if isinstance(wanted, np.ndarray) else wanted
-        items = list(wanted) if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
-        if all(type(item) is int and 0 <= item < self.width for item in items) and not self.encoding.indicators:
+        items = as_items(wanted)
+        plain = not self.encoding.indicators and not self.numbered
+        if plain and all(type(item) is int and 0 <= item < self.width for item in items):
             return np.array(sorted(set(items)), np.int64)
         if items and all(isinstance(item, bool | np.bool_) for item in items):
-            items = np.flatnonzero(as_vector(items, "the mask", self.width, "columns")).tolist()
-        chosen = {self.index(item) for item in items}
+            if (named := self.by_name(wanted, "the mask")) is None:
+                chosen = set(np.flatnonzero(as_vector(items, "the mask", self.width, "columns")).tolist())
+            else:
+                chosen = {self.index(name) for name, marked in named if marked}
+        else:
+            chosen = {self.index(item) for item in items}
         chosen |= {j for j, (source, _) in self.encoding.indicators.items() if source in chosen}
         return np.array(sorted(chosen), np.int64)
 
@@ -77,9 +90,33 @@ class Features:
             if item not in self.positions:
                 raise unknown("column", str(item), self.positions)
             return self.positions[item]
-        if not isinstance(item, int | np.integer) or not -self.width <= item < self.width:
+        is_position = isinstance(item, int | np.integer) and -self.width <= item < self.width
+        if self.numbered and (place := self.positions.get(str(item))) is not None:
+            if is_position and place != item:
+                other = self.names_of(np.array([item % self.width]))[0]
+                raise InputError(
+                    f"{item} could be the name of a column or the position of another; pass the name as text, "
+                    f"'{item}' or {other!r}"
+                )
+            return place
+        if not is_position:
             raise InputError(f"{item!r} is neither a name nor an index of one of the {self.width} columns of X")
         return int(item) % self.width
+
+    def by_name(self, values: Any, name: str) -> list[tuple[str, Any]] | None:
+        """A series' values for the columns that its index names, or None if it goes by position."""
+        if (index := index_of(values)) is None or (numbers_rows(index) and not self.numbered):
+            return None
+        pairs = [(str(label), value) for label, value in zip(index, as_items(values), strict=True)]
+        known = [pair for pair in pairs if pair[0] in self.positions]
+        if (is_default(index) and len(known) < self.width) or (self.names is None and not known):
+            return None
+        if not known:
+            raise InputError(
+                f"{name} is matched to the columns by its index ({listed(index.tolist())}), which names none of them; "
+                "pass its to_numpy() if it is in their order"
+            )
+        return known
 
     def group_labels(self, groups: Any) -> Array | None:
         """A label a column, from such a sequence or from a mapping by name, in which unlisted columns stand alone."""
@@ -87,10 +124,10 @@ class Features:
             return None
         if groups is None or isinstance(groups, Mapping):
             names = dict(enumerate(self.names_of(np.arange(self.width))))
-            listed = {self.index(column): str(label) for column, label in (groups or {}).items()}
-            if clashes := set(listed.values()) & {name for j, name in names.items() if j not in listed}:
+            given = {self.index(column): str(label) for column, label in (groups or {}).items()}
+            if clashes := set(given.values()) & {name for j, name in names.items() if j not in given}:
                 raise InputError(f"{min(clashes)!r} names both a group and a column outside it; rename the group")
-            groups = list((names | listed).values())
+            groups = list((names | given).values())
         labels = as_labels(as_vector(groups, "groups", self.width, "columns"), "groups", "column")
         return np.r_[labels, labels[[self.encoding.source(j) for j in range(self.width, self.count)]]]
 
@@ -113,10 +150,18 @@ class Features:
             encoding = replace(encoding, transform=None)
             needed = np.searchsorted(sources, sources := encoding.sources(columns.tolist()))
             table = Table(values[:, needed].toarray(), self.names_of(np.array(sources, np.int64)))
-        block = encoding.apply(table, sources, columns.tolist())
+        block = recode(encoding, table, sources, columns.tolist())
         for j in np.flatnonzero(~np.isfinite(block).all(axis=1)):
             as_numbers(block[j], f"column {self.names_of(columns[[j]])[0]!r} of X")
         return block
+
+    def places_in(self, columns: Ints, names: Sequence[Any]) -> list[int]:
+        """Where a frame with these names has some of the table's columns: by name, unless an array was fitted."""
+        if self.names is not None:
+            return _places(self.names_of(columns), names)
+        if len(names) != self.width:
+            raise InputError(f"X has {len(names)} columns but the model was fitted to {self.width}")
+        return columns.tolist()
 
     def describe(self, columns: Ints) -> list[dict[str, Any]]:
         """Each marker's id, place and alleles, or nothing if the columns are not markers."""
@@ -143,7 +188,20 @@ class Features:
             raise InputError(f"X has {given} columns but the model was fitted to {fitted}")
         if isinstance(values, Design):
             return Table(values.read(np.array(sources, np.int64)).T, wanted)
-        return Table((values.tocsc() if is_sparse(values) else values.reshape(len(values), -1))[:, sources], wanted)
+        values = values.tocsc() if is_sparse(values) else values.reshape(len(values), -1)
+        return Table(values[:, sources], wanted, {k: table.text[j] for k, j in enumerate(sources) if j in table.text})
+
+
+def as_items(wanted: Any) -> list[Any]:
+    """One name or index, or any collection of them, as a list."""
+    wanted = wanted.tolist() if isinstance(wanted := to_host(wanted), np.ndarray) else wanted
+    return (
+        []
+        if wanted is None
+        else list(wanted)
+        if isinstance(wanted, Iterable) and not isinstance(wanted, str)
+        else [wanted]
+    )
 
 
 def _places(wanted: list[str], names: Sequence[Any]) -> list[int]:
@@ -161,6 +219,8 @@ class Encoded(NamedTuple):
     notes: list[str]
     background: Callable[[], Genotypes | None] | None = None
     """As in `Genotypes`."""
+    labels: Any = None
+    """Of the rows."""
 
 
 def read_features(
@@ -169,40 +229,42 @@ def read_features(
     keep: Any = None,
     transform: str | None = None,
     min_expression: float | None = None,
+    outcomes: Sequence[Outcome] = (),
 ) -> Encoded:
     if isinstance(X, Encoded):
         return X
     if isinstance(X, Entries):
         if transform is not None or min_expression is not None:
-            raise InputError("transform and min_expression apply to tables, not to the entries of a matrix")
+            raise InputError(f"{_transforming()} apply to tables, not to the entries of a matrix")
         return Encoded(Dense(np.zeros((len(X), 0))), Features(X.shape, sampled=True), [])
     if transform not in (None, *TRANSFORMS):
         raise unknown("transform", transform, TRANSFORMS)
     table = read_table(X)
-    values, features = table.values, Features(table.shape[1:], table.names)
+    values, features = table.values, Features(table.shape[1:], table.names, numbered=table.numbered)
     if (len(table.shape) == 3 or isinstance(values, Design)) and (transform is not None or min_expression is not None):
+        limit = worded(python="the memory_limit of on_disk", command="--memory-limit")
         raise InputError(
-            "transform and min_expression apply only to tables in memory, dense or sparse; an array on "
-            "disk is read into memory if the memory limit is four times its size"
+            f"{_transforming()} apply only to tables in memory, dense or sparse; an array on disk is read into memory "
+            f"if {limit} is four times its size"
         )
     if isinstance(table, Genotypes):
         features = replace(features, encoding=Encoding(features.count, means=table.means), markers=table.markers)
-        return Encoded(values, features, table.notes, table.background)
+        return Encoded(values, features, table.notes, table.background, table.labels)
     if isinstance(values, Design) or len(table.shape) == 3:
-        return Encoded(values if isinstance(values, Design) else Dense(values.reshape(len(values), -1)), features, [])
+        design = values if isinstance(values, Design) else Dense(values.reshape(len(values), -1))
+        return Encoded(design, features, table.notes, labels=table.labels)
     used = np.ones(table.shape[0], bool) if used is None else used
     encoder, storage = (encode_sparse, Sparse) if is_sparse(values) else (encode, Dense)
-    values, encoding, notes = encoder(table, used, features.locate(keep).tolist(), transform, min_expression)
-    return Encoded(storage(values), replace(features, shape=values.shape[1:], encoding=encoding), notes)
+    values, encoding, notes = encoder(
+        table, Recipe(used, features.locate(keep).tolist(), transform, min_expression, outcomes)
+    )
+    features = replace(features, shape=values.shape[1:], encoding=encoding)
+    return Encoded(storage(values), features, table.notes + notes, labels=table.labels)
+
+
+def _transforming() -> str:
+    return f"{option('transform')} and {option('min_expression')}"
 
 
 def count_rows(X: Table | Encoded | Entries) -> int:
     return len(X) if isinstance(X, Entries) else (X.design if isinstance(X, Encoded) else X).shape[0]
-
-
-def as_table(values: Any) -> Any:
-    """A single vector as a table of one column."""
-    if hasattr(values := to_host(values), "to_frame"):
-        return values.to_frame()
-    plain = not hasattr(values, "columns") and not isinstance(values, Encoded)
-    return np.asarray(values)[:, None] if plain and np.ndim(values) == 1 else values

@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparsegic._arrays import Array, Floats, Ints
-from sparsegic.data.encoding import Table
+from sparsegic.data.recoding import report_gaps
+from sparsegic.data.table import Table
 from sparsegic.design.packed import Packed
 from sparsegic.errors import InputError
 
+_USUAL_GAP_SHARE = 0.1  # of the calls at a marker that passes the default filter
 _UNSEEN = {"0", "."}  # an allele that no sample of the cohort carries
 
 
@@ -46,7 +48,6 @@ class Genotypes(Table):
     samples: Any
     """A polars frame of the rows' FID, IID, SEX and PHENOTYPE."""
     means: Floats
-    notes: list[str]
     fileset: Fileset
     rows: Ints
     background: "Callable[[], Genotypes | None] | None"
@@ -69,6 +70,8 @@ class Genotypes(Table):
             [_is_swapped(name, markers.describe(j), ours.describe(j)) for j, name in enumerate(ids)], bool
         )
         design = Packed(fileset.calls, fileset.n_samples, found, np.where(swapped, 2 - means, means))
+        gaps = zip(ids, design.tally(self.rows)[1].astype(int).tolist(), strict=True)
+        report_gaps({name: (count, _USUAL_GAP_SHARE) for name, count in gaps}, len(self.rows))
         return design.gather(np.arange(len(ids)), 2.0 * swapped, 1 - 2.0 * swapped)[:, self.rows]
 
     def __repr__(self) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from sparsegic._arrays import Bools, Ints
+from sparsegic._foreign import index_of
 from sparsegic.data.features import Features
 from sparsegic.errors import InputError
 from sparsegic.terms import Groups
@@ -19,8 +20,32 @@ def lists_members(groups: Any) -> bool:
     return isinstance(first, Iterable) and not isinstance(first, str | bytes)
 
 
+def groups_from_pairs(pairs: Iterable[tuple[str, str]]) -> dict[str, Any]:
+    """From columns' names beside their groups, which a column may have several of."""
+    if len(labels := dict(distinct := sorted(set(pairs)))) == len(distinct):
+        return labels
+    members: dict[str, list[str]] = {}
+    for name, label in distinct:
+        members.setdefault(label, []).append(name)
+    return members
+
+
+def _from_series(features: Features, groups: Any) -> Any:
+    """A pandas series has lists of members by the groups' labels, or labels by the columns' names or positions."""
+    if groups.ndim == 2 and groups.shape[1] != 1:
+        raise InputError(f"groups must be a vector, not a frame of {groups.shape[1]} columns")
+    series = groups.iloc[:, 0] if groups.ndim == 2 else groups
+    if lists_members(series.tolist()):
+        return series.to_dict()
+    if (pairs := features.by_name(series.astype(str).where(series.notna(), ""), "groups")) is None:
+        return series
+    return groups_from_pairs(pair for pair in pairs if pair[1])
+
+
 def read_groups(features: Features, groups: Any, candidate: Bools) -> tuple[Groups, list[str]]:
     """The candidate units, and what the user should know of them. Columns in no group stand alone."""
+    if index_of(groups) is not None:
+        groups = _from_series(features, groups)
     if not lists_members(groups):
         return Groups.from_labels(features.group_labels(groups), candidate), []
     members, absent, known = list[tuple[str, Ints]](), set[str](), features.positions

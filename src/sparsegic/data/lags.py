@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparsegic.data.frames import as_frame
-from sparsegic.data.tables import read_dense
+from sparsegic.data.tables import in_memory, read_table
 from sparsegic.errors import InputError
 
 
@@ -20,7 +20,7 @@ class Lagged(NamedTuple):
 def lags(X: Any, lags: int | Iterable[int]) -> Lagged:
     """Lags 1 to `lags`, or the listed ones (0 is the present), of each column of a frame or array in time order."""
     steps = sorted(set(lags)) if isinstance(lags, Iterable) else list(range(1, lags + 1))
-    table = read_dense(X, "X")
+    table = in_memory(read_table(X), "X")
     n = len(table.values)
     if not steps or not 0 <= steps[0] <= steps[-1] < n - 1 or table.values.ndim > 2 or table.text:
         raise InputError(f"lags must be from 0 to {n - 2}, and X must be a table of numbers")

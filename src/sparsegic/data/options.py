@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sparsegic._arrays import Floats
-from sparsegic.errors import InputError
+from sparsegic.errors import InputError, option
 
 
 def whole_number(value: Any, name: str, least: int) -> int:
@@ -16,13 +16,13 @@ def whole_number(value: Any, name: str, least: int) -> int:
         or float(value) % 1 != 0
         or value < least
     ):
-        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
+        raise InputError(f"{option(name)} must be a whole number of at least {least}, not {value!r}")
     return int(value)
 
 
 def size_or_none(value: Any, name: str) -> float | None:
     if value is not None and not (isinstance(value, Real) and 0 <= float(value) < np.inf):
-        raise InputError(f"{name} must be zero or a positive number, not {value!r}")
+        raise InputError(f"{option(name)} must be zero or a positive number, not {value!r}")
     return None if value is None else float(value)
 
 

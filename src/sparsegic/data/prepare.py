@@ -10,21 +10,24 @@ import numpy as np
 
 from sparsegic._arrays import Array, Bools, Floats, Ints
 from sparsegic._memory import require_room
-from sparsegic.data.encoding import Table
+from sparsegic.data.declared import read_declared, split_declared
 from sparsegic.data.entries import Entries
-from sparsegic.data.features import Encoded, as_table, count_rows, read_features
+from sparsegic.data.features import Encoded, count_rows, read_features
 from sparsegic.data.grouping import read_groups
-from sparsegic.data.response import missing_responses, read_response
+from sparsegic.data.labels import aligned, labels_of
+from sparsegic.data.offsets import check_offset
+from sparsegic.data.response import Response, missing_responses, read_response
 from sparsegic.data.schema import Schema
-from sparsegic.data.tables import read_dense, read_table
+from sparsegic.data.table import Table
+from sparsegic.data.tables import as_table, in_memory
+from sparsegic.data.unusable import Outcome
 from sparsegic.data.vectors import row_vector, row_weights
 from sparsegic.dependence import Allowance, Correlation
 from sparsegic.dependence.markers import MarkerPanel
 from sparsegic.design import Dense, Design, RowSubset, Sparse, Standardized
-from sparsegic.design.device import to_host
 from sparsegic.design.matrices import Sampling, Stack
 from sparsegic.design.whitened import RowTransform, Whitened
-from sparsegic.errors import InputError
+from sparsegic.errors import InputError, option, worded
 from sparsegic.losses import FAMILIES, Likelihood, Loss, bind
 from sparsegic.solvers import Problem
 from sparsegic.solvers.nuisance import fit_family
@@ -166,6 +169,7 @@ def prepare(
     groups: Any = None,
     keep: Any = None,
     covariates: Any = None,
+    categorical: Any = None,
     sample_weight: Any = None,
     frequency: Any = None,
     offset: Any = None,
@@ -174,33 +178,32 @@ def prepare(
     min_expression: float | None = None,
     standardize: bool = True,
 ) -> Prepared:
-    X, y = X if isinstance(X, Encoded | Entries) else read_table(X), to_host(y)
-    n_rows = count_rows(X)
-    gaps_allowed = (
-        X.fills_gaps if isinstance(X, Table) else isinstance(X, Encoded) and X.features.encoding.means is not None
+    covariates = covariates if covariates is None or isinstance(covariates, Encoded) else as_table(covariates)
+    declared, declared_covariates = split_declared(categorical, covariates)
+    X = X if isinstance(X, Encoded | Entries) else read_declared(X, declared)
+    given = {"y": y, "covariates": covariates, "sample_weight": sample_weight, "frequency": frequency}
+    given |= {"offset": offset, "strata": strata}
+    labels = X.labels if isinstance(X, Encoded) and X.labels is not None else labels_of(X, *given.values())
+    ordered = {name: aligned(values, labels, name) for name, values in given.items()}
+    moved = [name for name in given if ordered[name] is not given[name]]
+    notes = [f"Matched to the rows by their index, which lists them differently: {', '.join(moved)}."] if moved else []
+    covariates = ordered.pop("covariates")
+    response, loss, used, row_notes = _read_rows(X, family, **ordered)
+    encoded, columns = _read_columns(
+        X, used, loss, standardize, keep, transform, min_expression, response.outcomes(loss.data)
     )
-    unanswered = missing_responses(y, n_rows) & gaps_allowed
-    precision = row_weights(sample_weight, "sample_weight", n_rows, unanswered)
-    counts = row_weights(frequency, "frequency", n_rows, unanswered)
-    used = _rows_in_use(precision * ~unanswered, counts)
-    response, values = read_response(y, family, strata, used, unanswered)
-    offsets = row_vector(offset, "offset", n_rows, 0.0, ~used)[used]
-    if not response.family.takes_offset and offsets.any():
-        raise InputError(f"an offset adds the same to every class, so the {response.family.name} family takes none")
-    loss = bind(response.family, values, precision[used], counts[used], offsets)
-    encoded, columns = _read_columns(X, used, loss, standardize, keep, transform, min_expression)
-    design, features, notes, _ = encoded
-    if unanswered.any():
-        notes = [f"Rows dropped for having no response: {np.count_nonzero(unanswered):,}.", *notes]
+    encoded, features = encoded._replace(labels=labels), encoded.features
+    notes += row_notes + encoded.notes
     if response.headings is not None and len(features.shape) > 1:
         raise InputError("several responses or classes need an X with rows and columns only")
     if len(features.shape) > 1 and (groups is not None or keep is not None):
-        raise InputError("groups and keep name columns, which matrix samples do not have; pass covariates instead")
-    if family is None and len(values) == 2 and (values[0] >= 0).all() and np.isin(values[1], (0, 1)).all():
-        notes = [*notes, "y was taken for two Gaussian responses. For times and events, name the family 'cox'."]
-    extra, extra_features, beside = None, None, _read_covariates(covariates, used)
+        raise InputError(
+            f"{option('groups')} and {option('keep')} name columns, which matrix samples do not have; pass "
+            f"{worded(python='covariates', command='the name of another array')} instead"
+        )
+    extra, extra_features, beside = None, None, _read_covariates(covariates, declared_covariates, used)
     if beside is not None:
-        notes = [*notes, *(f"Covariates: {note}" for note in beside.notes)]
+        notes += [f"Covariates: {note}" for note in beside.notes]
         extra_features = replace(beside.features, prefix="covariate")
         extra = _standardized(beside.design, extra_features.names_of(np.arange(extra_features.count)), used, loss, True)
     kept = features.locate(keep)
@@ -208,19 +211,47 @@ def prepare(
     candidate[kept] = False
     units, group_notes = read_groups(features, groups, candidate)
     problem = fit_family(Problem(columns, units, loss, kept, extra)).problem
-    response, notes = replace(response, family=problem.loss.family), notes + group_notes
-    schema = Schema(features, response, extra_features, kept, groups is not None, bool(offsets.any()))
-    source = X if isinstance(X, Entries) else design
-    return Prepared(problem, schema, source, used, standardize, encoded, beside, notes)
+    response = replace(response, family=problem.loss.family)
+    schema = Schema(features, response, extra_features, kept, groups is not None, bool(loss.offset.any()))
+    source = X if isinstance(X, Entries) else encoded.design
+    return Prepared(problem, schema, source, used, standardize, encoded, beside, notes + group_notes)
 
 
-def _read_covariates(covariates: Any, used: Bools) -> Encoded | None:
+def _read_rows(
+    X: Table | Encoded | Entries, family: Any, y: Any, sample_weight: Any, frequency: Any, offset: Any, strata: Any
+) -> tuple[Response, Loss, Bools, list[str]]:
+    """The response, its loss, the rows in use, and notes on those."""
+    n_rows = count_rows(X)
+    gaps_allowed = (
+        X.fills_gaps if isinstance(X, Table) else isinstance(X, Encoded) and X.features.encoding.means is not None
+    )
+    unanswered = missing_responses(y, n_rows) & gaps_allowed
+    precision = row_weights(sample_weight, option("sample_weight"), n_rows, unanswered)
+    counts = row_weights(frequency, option("frequency"), n_rows, unanswered)
+    used = _rows_in_use(precision * ~unanswered, counts)
+    response, values = read_response(y, family, strata, used, unanswered)
+    offsets = row_vector(offset, option("offset"), n_rows, 0.0, ~used)[used]
+    loss = bind(response.family, values, precision[used], counts[used], offsets)
+    notes = [f"Rows dropped for having no response: {np.count_nonzero(unanswered):,}."] if unanswered.any() else []
+    if (
+        family is None
+        and response.names
+        and len(values) == 2
+        and values[0].min() >= 0
+        and np.isin(values[1], (0, 1)).all()
+    ):
+        advice = worded(python="pass family='cox'", command="name the second with --event")
+        notes.append(f"y was taken for two Gaussian responses. For times and events, {advice}.")
+    return response, loss, used, notes + check_offset(loss)
+
+
+def _read_covariates(covariates: Any, categorical: list[str], used: Bools) -> Encoded | None:
     if covariates is None or isinstance(covariates, Encoded):
         return covariates
-    table = read_dense(as_table(covariates), "covariates")
+    table = in_memory(read_declared(covariates, categorical), "covariates")
     if count_rows(table) != len(used) or table.values.ndim > 2:
         raise InputError(f"X has {len(used)} rows but covariates has the shape {table.values.shape}")
-    return read_features(table, used, range(table.values.shape[1]))
+    return read_features(table, used, np.ones(table.shape[1], bool))
 
 
 def _read_columns(
@@ -231,11 +262,12 @@ def _read_columns(
     keep: Any,
     transform: str | None,
     least: float | None,
+    outcomes: list[Outcome],
 ) -> tuple[Encoded, Standardized]:
     def read(source: Table | Encoded | Entries) -> tuple[Encoded, Standardized]:
-        design, features, notes, background = read_features(source, used, keep, transform, least)
+        encoded = read_features(source, used, keep, transform, least, outcomes)
+        encoded, features = encoded._replace(design=encoded.design.metered()), encoded.features
         names = features.names if features.width == features.count else features.names_of(np.arange(features.count))
-        encoded = Encoded(design.metered(), features, notes, background)
         return encoded, _standardized(encoded.design, names, used, loss, rescale)
 
     plain = used.all() and not loss.weighted and transform is None and least is None
@@ -254,7 +286,10 @@ def _standardized(design: Design, names: Any, used: Bools, loss: Loss, rescale: 
 
 def _rows_in_use(precision: Floats, counts: Floats) -> Bools:
     if len(fractional := np.flatnonzero(counts != np.round(counts))):
-        raise InputError(f"frequency counts rows, but is fractional at row {fractional[0]}; use sample_weight")
+        raise InputError(
+            f"{option('frequency')} counts rows, but is fractional at row {fractional[0]}; "
+            f"use {option('sample_weight')}"
+        )
     used = (precision > 0) & (counts > 0)
     if not used.any():
         raise InputError("all weights are zero, or no row has a response")

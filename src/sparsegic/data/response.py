@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 
 from sparsegic._arrays import Array, Bools, Floats
-from sparsegic.data.vectors import as_labels, as_numbers, as_vector, is_missing, row_labels
-from sparsegic.errors import InputError
+from sparsegic.data.frames import as_frame
+from sparsegic.data.unusable import Outcome
+from sparsegic.data.vectors import as_array, as_labels, as_numbers, as_vector, is_missing, plain_labels, row_labels
+from sparsegic.errors import InputError, listed, option, worded
 from sparsegic.losses import FAMILIES, Likelihood, Multinomial, as_family
-from sparsegic.losses.families import require_rows
 
 MAX_CLASSES = 50
+_EVENT_CODES = {"0": 0, "0.0": 0, "false": 0, "1": 1, "1.0": 1, "true": 1}
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +27,16 @@ class Response:
     def headings(self) -> list[str] | None:
         """What the linear predictors stand for, where there are several."""
         if isinstance(self.family, Multinomial) and self.classes is not None:
-            return [str(label) for label in self.classes.tolist()]
+            return list(map(str, plain_labels(self.classes)))
         return self.names
+
+    def outcomes(self, data: Floats) -> list[Outcome]:
+        """The parts of the coded response that a column of X might repeat."""
+        if self.family.is_censored:
+            return [Outcome(data[0], "times"), Outcome(data[1], "classes")]
+        if self.classes is not None:
+            return [Outcome(data[0] if len(data) == 1 else data.argmax(axis=0).astype(float), "classes")]
+        return [Outcome(row, "numbers") for row in data]
 
     def decode(self, eta: Floats, labels: bool) -> Array:
         """From linear predictors, a row each, to means or class labels."""
@@ -42,10 +52,9 @@ def as_probabilities(means: Floats) -> Floats:
 
 def as_columns(y: Any) -> Array:
     """y as an array. Records of a boolean event and a time, as scikit-survival has them, become time and event."""
-    values = np.asarray(y)
-    if (fields := values.dtype.names) is None:
-        return values
-    return np.column_stack([values[name] for name in sorted(fields, key=lambda name: values.dtype[name].kind == "b")])
+    if not isinstance(y, np.ndarray) or (fields := y.dtype.names) is None:
+        return as_array(y)
+    return np.column_stack([as_array(y[name]) for name in sorted(fields, key=lambda name: y.dtype[name].kind == "b")])
 
 
 def missing_responses(y: Any, n_rows: int) -> Bools:
@@ -61,12 +70,13 @@ def read_response(
     """Choose the family if none is given, and code the `used` rows of y as its loss takes them."""
     family = None if family is None else as_family(family)
     values = as_columns(y)[np.where(dropped, used.argmax(), np.arange(len(used)))]  # a placeholder for dropped rows
+    columns = None if values.ndim < 2 or (frame := as_frame(y, "y")) is None else frame.columns
     if family is not None and family.is_censored:
-        return Response(family), _read_survival(values, strata, used)
+        return Response(family), _read_survival(values, columns, strata, used)
     if strata is not None:
-        raise InputError("strata apply only to the cox family")
+        raise InputError(f"{option('strata')} applies only to the cox family")
     if values.ndim == 2 and values.shape[1] > 1:
-        response, several = _read_several(values, getattr(y, "columns", None), family or FAMILIES["gaussian"])
+        response, several = _read_several(values, columns, family or FAMILIES["gaussian"])
         return response, several[:, used]
     values = as_labels(as_vector(values, "y", len(used)), "y")
     numeric = values.dtype.kind in "iuf"
@@ -98,20 +108,36 @@ def _require_classes(classes: Array, values: Array, by_default: bool) -> None:
         raise InputError(f"{_counted(classes)}: too many for {len(values):,} rows, or for the limit of {MAX_CLASSES}")
     if by_default and len(lone := classes[np.unique(values, return_counts=True)[1] == 1]):
         raise InputError(
-            f"{_counted(classes)}, and {lone[0].item()!r} has a single row; correct it, or name the "
-            "family 'multinomial'"
+            f"{_counted(classes)}, and {lone[0].item()!r} has a single row; correct it, or pass "
+            f"{option('family', 'multinomial')}"
         )
 
 
-def _read_survival(y: Array, strata: Any, used: Bools) -> Floats:
+def _read_survival(y: Array, columns: Any, strata: Any, used: Bools) -> Floats:
     if y.ndim != 2 or y.shape[1] != 2:
-        raise InputError("the cox family needs y with two columns, the time and the event (--target and --event)")
-    time, event = as_numbers(y, "y").T
-    require_rows(np.isin(event, (0, 1)), event, "the event, in the second column, must be 1, or 0 where censored")
+        parts = worded(python="y with two columns, the time and the event", command="one --target, and --event")
+        raise InputError(f"the cox family needs {parts}")
+    time, event = as_numbers(y[:, 0], "y"), read_events(y[:, 1], columns[1] if columns else "status")
     if not event[used].any():
         raise InputError("every time is censored, so there is no event to explain")
     codes = 0 * time[used] if strata is None else np.unique(row_labels(strata, "strata", used), return_inverse=True)[1]
     return np.array([time[used], event[used], codes])
+
+
+def read_events(labels: Array, name: str) -> Floats:
+    """1 or true for an event, and 0 or false where censored. Clinical tables add a word, as in 1:DECEASED."""
+    distinct, places = np.unique(as_labels(labels, "y"), return_inverse=True)
+    codes = [_EVENT_CODES.get(str(label).partition(":")[0].strip().lower()) for label in distinct.tolist()]
+    if None in codes:
+        shown = [
+            int(label) if isinstance(label, float) and label % 1 == 0 else label for label in plain_labels(distinct)
+        ]
+        advice = worded(
+            python=f"make its column true where the event happened, as with {name} == {shown[-1]!r}",
+            command=f"say which value is the event, as in {option('event', f'{name}={shown[-1]}')}",
+        )
+        raise InputError(f"the event must be 1, or 0 where censored, but has the values {listed(shown, 5)}; {advice}")
+    return np.array(codes, float)[places]
 
 
 def _read_several(y: Array, columns: Any, family: Likelihood) -> tuple[Response, Floats]:

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from sparsegic._arrays import Floats, Ints
-from sparsegic.data.features import Features, as_table
+from sparsegic.data.features import Encoded, Features
+from sparsegic.data.labels import aligned, labels_of
 from sparsegic.data.response import Response
+from sparsegic.data.tables import as_table
 from sparsegic.errors import InputError
 from sparsegic.losses import Likelihood
 
@@ -39,7 +41,9 @@ class Schema:
             raise InputError(f"the model was fitted {'without' if self.covariates is None else 'with'} covariates")
         if self.covariates is None:
             return block
-        extra = self.covariates.read(as_table(covariates), np.arange(self.covariates.count))
+        if not isinstance(covariates, Encoded):
+            covariates = as_table(aligned(covariates, labels_of(X), "covariates"))
+        extra = self.covariates.read(covariates, np.arange(self.covariates.count))
         if extra.shape[1] != block.shape[1]:
             raise InputError(f"X has {block.shape[1]} rows but covariates has {extra.shape[1]}")
         return np.vstack([block, extra])

@@ -7,10 +7,13 @@ from typing import Any
 import numpy as np
 
 from sparsegic._arrays import Array
+from sparsegic._foreign import index_of, square_values
+from sparsegic.data.labels import aligned, order_of
 from sparsegic.data.prepare import Prepared
-from sparsegic.data.vectors import as_numbers, row_labels
+from sparsegic.data.vectors import as_array, as_numbers, row_labels
 from sparsegic.dependence import Clusters, Kinship, Shared
-from sparsegic.errors import InputError, unknown
+from sparsegic.design.device import to_host
+from sparsegic.errors import InputError, unknown, worded
 
 _NAMES = ("auto", "none", "time", "kinship")
 _MOST_SOURCES = 8  # a longer list is labels for the wrong number of rows
@@ -38,7 +41,13 @@ class Sources:
     def given(self, prepared: Prepared) -> list[Shared]:
         """The matrices and the clusters, on the rows in use."""
         matrices = [_on_used_rows(matrix, prepared.used) for matrix in self.matrices]
-        return [*matrices, *(Clusters(row_labels(own, "dependence", prepared.used)) for own in self.labels)]
+        return [
+            *matrices,
+            *(
+                Clusters(row_labels(own, worded(python="dependence", command="--clusters"), prepared.used))
+                for own in self.labels
+            ),
+        ]
 
 
 def read_sources(dependence: Any, prepared: Prepared) -> Sources:
@@ -49,24 +58,35 @@ def read_sources(dependence: Any, prepared: Prepared) -> Sources:
     several = several and not any(isinstance(item, Number) for item in dependence) and len(dependence) <= _MOST_SOURCES
     names, matrices, labels = set(), [], []
     for source in dependence if several else [dependence]:
-        if source is None or isinstance(source, str):
+        if (source := to_host(source)) is None or isinstance(source, str):
             if source is not None and source not in _NAMES:
                 raise unknown("dependence", source, _NAMES)
             names.add(source or "none")
         elif isinstance(source, Kinship) or (np.ndim(source) > 1 and np.shape(source)[1] > 1):
-            matrices.append(source)
+            matrices.append(_aligned_matrix(source, prepared.encoded.labels))
         else:
-            labels.append(np.asarray(source))
+            labels.append(as_array(aligned(source, prepared.encoded.labels, "dependence")))
     sources = Sources("time" in names, "kinship" in names, tuple(matrices), tuple(labels), "none" not in names)
     if sources.named and (prepared.schema.features.sampled or (prepared.problem.loss.frequency != 1).any()):
         raise InputError("dependent rows cannot be combined with frequency, or with the entries of a matrix")
     return sources
 
 
+def _aligned_matrix(matrix: Any, labels: Any) -> Any:
+    own = matrix.labels if isinstance(matrix, Kinship) else index_of(matrix)
+    if own is None:
+        return matrix
+    order = order_of(own, labels, "dependence")
+    if isinstance(matrix, Kinship) and order is None:
+        return matrix
+    values = matrix.matrix() if isinstance(matrix, Kinship) else square_values(matrix)
+    return values if order is None or len(values) != values.shape[1] else values[np.ix_(order, order)]
+
+
 def _on_used_rows(matrix: Any, used: Array) -> Kinship:
     if isinstance(matrix, Kinship) and matrix.n == len(used) and used.all():
         return matrix
-    values = matrix.matrix() if isinstance(matrix, Kinship) else np.asarray(matrix)
+    values = matrix.matrix() if isinstance(matrix, Kinship) else as_array(matrix)
     if values.shape != (len(used), len(used)):
         raise InputError(f"X has {len(used)} rows but the covariance or kinship matrix has the shape {values.shape}")
     return Kinship(as_numbers(values, "dependence")[np.ix_(used, used)])

@@ -1,19 +1,18 @@
 """The transforms and the filling of gaps for a sparse table, whose zeros all stay zero."""
 
-from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 
 from sparsegic._arrays import Bools, Floats
-from sparsegic.data.encoding import Encoding, Table
+from sparsegic.data.encoding import Encoding, Recipe
+from sparsegic.data.table import Table
 from sparsegic.data.transforms import faint_note, filled_note, is_faint, per_million, raw_count_note, require_counts
 
 
-def encode_sparse(
-    table: Table, used: Bools, kept: Collection[int], transform: str | None, min_expression: float | None
-) -> tuple[Any, Encoding, list[str]]:
+def encode_sparse(table: Table, recipe: Recipe) -> tuple[Any, Encoding, list[str]]:
     """As `encode`."""
+    used, kept, transform, min_expression, _ = recipe
     matrix, width = table.values, table.shape[1]
     if not table.fills_gaps and transform is None and min_expression is None:
         return matrix, Encoding(width), []
@@ -22,11 +21,10 @@ def encode_sparse(
     if transform or min_expression is not None or np.isnan(matrix.tocsc().data).any():
         matrix, faint = transformed(matrix, measured, transform, table.names, min_expression, used)
         notes += faint_note(faint, min_expression)
-    means = None
-    if table.fills_gaps:
-        means, filled = _fill(matrix := matrix.tocsc(), used)
-        notes += filled_note(filled)
-    return matrix, Encoding(width, {}, {}, means, transform, np.flatnonzero(~measured).tolist()), notes
+    means, gaps = _fill(matrix := matrix.tocsc(), used) if table.fills_gaps else (None, np.zeros(0))
+    shares = {j: float(gaps[j] / used.sum()) for j in np.flatnonzero(gaps).tolist()}
+    encoding = Encoding(width, {}, {}, means, transform, np.flatnonzero(~measured).tolist(), shares)
+    return matrix, encoding, notes + filled_note(int(gaps.sum()))
 
 
 def transformed(
@@ -54,15 +52,14 @@ def transformed(
     return matrix, faint
 
 
-def _fill(matrix: Any, used: Bools) -> tuple[Floats, int]:
-    """Fill gaps in place. Return each column's mean, and how many gaps the used rows had."""
+def _fill(matrix: Any, used: Bools) -> tuple[Floats, Floats]:
+    """Fill gaps in place. Return each column's mean, and how many gaps its used rows had."""
     gaps = np.flatnonzero(np.isnan(matrix.data))
-    columns, counted = matrix.indptr.searchsorted(gaps, "right") - 1, used[matrix.indices[gaps]]
+    columns = matrix.indptr.searchsorted(gaps, "right") - 1
+    counts = np.bincount(columns, used[matrix.indices[gaps]], matrix.shape[1]).astype(float)
     if len(gaps):
         matrix.data[gaps] = 0.0
-    means = (
-        used.astype(np.float64) @ matrix / np.maximum(used.sum() - np.bincount(columns, counted, matrix.shape[1]), 1)
-    )
+    means = used.astype(np.float64) @ matrix / np.maximum(used.sum() - counts, 1)
     if len(gaps):
         matrix.data[gaps] = means[columns]
-    return means, int(counted.sum())
+    return means, counts

@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from sparsegic._foreign import is_instance
 from sparsegic._memory import parse_bytes
 from sparsegic.design import Design
 from sparsegic.design.device import OnDevice, is_on_device
-from sparsegic.design.disk import OnDisk
+from sparsegic.design.disk import OnDisk, read_part
 from sparsegic.design.distributed import Distributed
 from sparsegic.errors import InputError
 
@@ -15,17 +16,18 @@ MEMORY_LIMIT = "1GB"
 
 
 def is_sparse(X: Any) -> bool:
-    return hasattr(X, "tocsc")
+    return is_instance(X, "scipy.sparse.sparray", "scipy.sparse.spmatrix")
 
 
 def is_anndata(X: Any) -> bool:
-    return hasattr(X, "var_names")
+    return is_instance(X, "anndata.AnnData", "anndata.Raw")
 
 
 def is_stored(X: Any) -> bool:
     """Whether X is a table on disk, on Dask workers or on a device."""
-    elsewhere = type(X).__module__.partition(".")[0] in ("zarr", "h5py", "dask") and hasattr(X, "chunks")
-    return (elsewhere or isinstance(X, np.memmap) or is_on_device(X)) and len(X.shape) == 2
+    mapped = isinstance(X, np.memmap) and X.filename is not None  # a copy keeps the class, but has no file
+    elsewhere = mapped or is_instance(X, "zarr.Array", "h5py.Dataset", "dask.array.Array") or is_on_device(X)
+    return elsewhere and len(X.shape) == 2
 
 
 def stored_values(X: Any, transpose: bool = False, memory_limit: int | str = MEMORY_LIMIT) -> Any:
@@ -37,12 +39,12 @@ def stored_values(X: Any, transpose: bool = False, memory_limit: int | str = MEM
     design: Design
     if is_on_device(X):
         design = OnDevice(X)
-    elif hasattr(X, "to_delayed"):
+    elif is_instance(X, "dask.array.Array"):
         design = Distributed(X.T if transpose else X)
     elif 4 * X.size * X.dtype.itemsize > limit:
         design = OnDisk(X, transpose, limit)
     else:
-        return np.asarray(X[:]).T if transpose else np.asarray(X[:])
+        return read_part(X).T if transpose else read_part(X)
     return design
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sparsegic._arrays import Array, Bools, Floats
-from sparsegic.errors import InputError
+from sparsegic.errors import InputError, option
 
 TRANSFORMS = ("log", "log-cpm")
 _EXPRESSED_SHARE = 0.1
@@ -70,5 +70,5 @@ def raw_count_note(sample: Array, row_totals: Callable[[], Floats], n_columns: i
         return []
     return [
         f"X looks like raw counts, with row totals from {totals.min():,.0f} to {totals.max():,.0f}. "
-        "Unless those totals are meaningful, use the transform 'log-cpm'."
+        f"Unless those totals are meaningful, pass {option('transform', 'log-cpm')}."
     ]

@@ -1,16 +1,23 @@
 """Arguments with one value a row."""
 
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
 from sparsegic._arrays import Array, Bools, Floats
+from sparsegic._foreign import is_instance, unmasked
 from sparsegic.design.device import to_host
 from sparsegic.errors import InputError
 
 
+def as_array(values: Any) -> Array:
+    """In main memory, wherever the values were."""
+    return unmasked(values.compute() if is_instance(values, "dask.array.Array") else to_host(values))
+
+
 def as_vector(values: Any, name: str, length: int, per: str = "rows") -> Array:
-    vector = np.asarray(to_host(values))
+    vector = as_array(values)
     if vector.ndim == 2 and vector.shape[1] == 1:
         vector = vector[:, 0]
     if vector.ndim != 1:
@@ -41,7 +48,7 @@ def row_vector(values: Any, name: str, n_rows: int, default: float, dropped: Boo
     """A number for each row, from None, one number or a vector. Rows that are `dropped` may have gaps."""
     if values is None:
         return np.full(n_rows, default)
-    if np.asarray(values := to_host(values)).ndim == 0:
+    if (values := as_array(values)).ndim == 0:
         values = np.full(n_rows, values)
     vector = as_vector(values, name, n_rows)
     return as_numbers(vector if dropped is None or not dropped.any() else np.where(dropped, default, vector), name)
@@ -66,7 +73,7 @@ def as_labels(labels: Array, name: str, position: str = "row") -> Array:
     if len(missing := np.flatnonzero(is_missing(labels))):
         raise InputError(f"{name} has a missing value (NaN) at {position} {missing[0]}")
     if labels.dtype.kind == "O":
-        return np.array(labels.tolist())
+        return np.array([float(label) if isinstance(label, Decimal) else label for label in labels.tolist()])
     return labels
 
 
@@ -74,3 +81,15 @@ def row_labels(values: Any, name: str, used: Bools) -> Array:
     """The labels of the used rows."""
     labels = as_vector(values, name, len(used))
     return as_labels(labels[np.where(used, np.arange(len(used)), used.argmax())], name)[used]
+
+
+def plain_labels(labels: Array) -> list[Any]:
+    """As numbers and text, which JSON can hold."""
+    return [
+        label
+        if isinstance(label, int | float)
+        else label.decode(errors="replace")
+        if type(label) is bytes
+        else str(label)
+        for label in labels.tolist()
+    ]

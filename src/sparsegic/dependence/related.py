@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsegic._arrays import Array, Floats
+from sparsegic._foreign import index_of, square_values
 from sparsegic._linalg import eigh, inner_products
 from sparsegic._memory import format_bytes
 from sparsegic.dependence.correlation import Correlation, Form, likeliest_share
-from sparsegic.errors import InputError
+from sparsegic.design.device import to_host
+from sparsegic.errors import InputError, option, worded
 
 MAX_GIVEN_ROWS = 12_000
 
@@ -136,7 +138,7 @@ class Kinship(_Decomposed):
     name = "kinship"
 
     def __init__(self, matrix: Floats, source: str = "the given covariance") -> None:
-        matrix = np.asarray(matrix, dtype=np.float64)
+        self.labels, matrix = index_of(matrix), square_values(to_host(matrix)).astype(np.float64, copy=False)
         if matrix.ndim != 2 or len(matrix) != matrix.shape[1]:
             raise InputError(f"a covariance or kinship matrix must be square, not of shape {matrix.shape}")
         require_kinship_fits(len(matrix), MAX_GIVEN_ROWS, 32)
@@ -167,8 +169,9 @@ class Kinship(_Decomposed):
 
 def require_kinship_fits(n_rows: int, limit: int, bytes_per_pair: int) -> None:
     if n_rows > limit:
+        families = worded(python="dependence=[families, 'none']", command="--clusters FAMILY --dependence none")
         raise InputError(
             f"correcting {n_rows:,} rows for relatedness would need about {format_bytes(bytes_per_pair * n_rows**2)}, "
-            f"and the limit is {limit:,} rows; name families as clusters, or pass dependence='none' if "
-            "the rows are unrelated"
+            f"and the limit is {limit:,} rows; name the families, as in {families}, or pass "
+            f"{option('dependence', 'none')} if the rows are unrelated"
         )

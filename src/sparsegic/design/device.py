@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from sparsegic._arrays import Floats, Ints, positions_in, runs_by_size, starts_of
+from sparsegic._foreign import is_instance
 from sparsegic._threads import split
 from sparsegic.design.base import Design, Products, Result
 from sparsegic.errors import InputError, require
 
-_LIBRARIES = ("cupy", "torch", "array_api_strict")
 _PIECE_VALUES = 1 << 25  # converted to float64 at a time
 _HOST_VALUES = 1 << 24  # of products, in one step of a pass
 _WORTH_SENDING = 64  # rows of a block; with fewer, the copy takes longer than the product
@@ -18,25 +18,25 @@ _WORTH_SENDING = 64  # rows of a block; with fewer, the copy takes longer than t
 
 def is_on_device(values: Any) -> bool:
     """A tensor in main memory is not: NumPy reads that in place."""
-    libraries = {kind.__module__.partition(".")[0] for kind in type(values).__mro__}
-    return not libraries.isdisjoint(_LIBRARIES) and getattr(values.device, "type", None) != "cpu"
+    if is_instance(values, "torch.Tensor"):
+        return bool(values.device.type != "cpu")
+    return is_instance(values, "cupy.ndarray", "array_api_strict._array_object.Array")
 
 
 def to_host(values: Any) -> Any:
     """Arrays of a GPU library as NumPy arrays, and anything else as it is."""
-    values = values.detach() if hasattr(values, "requires_grad") else values
-    if not is_on_device(values):
-        return values
-    compat = require("array_api_compat", "gpu")
-    if compat.is_cupy_array(values) or compat.is_torch_array(values):
-        return np.asarray(compat.to_device(values, "cpu"))
-    return np.from_dlpack(values, device="cpu", copy=True)
+    if is_instance(values, "torch.Tensor"):
+        return values.detach().cpu().numpy()
+    if is_instance(values, "cupy.ndarray"):
+        return values.get()
+    return np.from_dlpack(values, device="cpu", copy=True) if is_on_device(values) else values
 
 
 class OnDevice(Design):
     def __init__(self, values: Any) -> None:
         compat = require("array_api_compat", "gpu")
-        self.values, self._device = values.detach() if hasattr(values, "detach") else values, compat.device(values)
+        self.values = values.detach() if is_instance(values, "torch.Tensor") else values
+        self._device = compat.device(values)
         self._xp = xp = compat.array_namespace(values)
         self.shape = values.shape[0], values.shape[1]
         if xp.isdtype(values.dtype, "complex floating"):
@@ -84,7 +84,9 @@ class OnDevice(Design):
                 own = positions[some].ravel()
                 block = (self._take(columns[own]) - self._send(centre[own])) * self._send(factor[own]) * root
                 members = self._xp.reshape(block.T, (*positions[some].shape, -1))
-                packed[positions_in(offsets, runs[some])] = to_host(members @ members.mT).ravel()
+                packed[positions_in(offsets, runs[some])] = to_host(
+                    members @ self._xp.matrix_transpose(members)
+                ).ravel()
         return packed
 
     def inner_products(self, left: Floats, right: Floats) -> Floats:

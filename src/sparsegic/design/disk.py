@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from sparsegic._arrays import Array
 from sparsegic._memory import format_bytes
 from sparsegic.design.tiled import Panel, Pending, Tiled
-from sparsegic.errors import InputError
+from sparsegic.errors import InputError, reading
 
 _SHARE = 16  # a tile takes this fraction of the limit, since decoding, products and the pool need room too
 _PAGE, _SIEVE = 1 << 12, 1 << 16  # the least that the system and HDF5 read
@@ -64,7 +65,12 @@ class OnDisk(Tiled):
             _release_pages(self.array)
 
     def _load(self, rows: slice, columns: slice) -> Any:
-        return np.asarray(self.array[columns, rows]).T if self.transposed else np.asarray(self.array[rows, columns])
+        return read_part(self.array, (columns, rows)).T if self.transposed else read_part(self.array, (rows, columns))
+
+
+def read_part(array: Any, index: Any = ...) -> Array:
+    with reading("the array on disk", "numbers, so it may be damaged"):
+        return np.asarray(array[index])
 
 
 def _tile_shape(shape: tuple[int, ...], grain: tuple[int, int], values: int, run: int) -> tuple[int, int]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from sparsegic._foreign import unmasked
 from sparsegic.design.tiled import Panel, Pending, Tiled
 from sparsegic.errors import InputError, require
 
@@ -53,4 +54,4 @@ class Distributed(Tiled):
 
 
 def _on_block(task: Callable[..., Any], block: Any, columns: Any, *arguments: Any) -> Any:
-    return task(np.asarray(block), np.arange(*columns) if isinstance(columns, tuple) else columns, *arguments)
+    return task(unmasked(block), np.arange(*columns) if isinstance(columns, tuple) else columns, *arguments)

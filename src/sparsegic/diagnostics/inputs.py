@@ -7,6 +7,7 @@ import numpy as np
 from sparsegic._arrays import Floats
 from sparsegic.data.features import read_features
 from sparsegic.data.prepare import Prepared, prepare
+from sparsegic.data.vectors import as_array
 from sparsegic.errors import InputError, unknown
 from sparsegic.screening.holp import RowSpace
 
@@ -16,7 +17,7 @@ LINEAR = ("sis", "holp", "ridge-holp")
 def prepare_table(X: Any, y: Any = None, keep: Any = None) -> Prepared:
     """Without y, a response of zeros stands in."""
     design, features, *_ = read_features(X)
-    if len(features.shape) > 1 or (y is not None and np.ndim(y) > 1 and np.shape(y)[1] > 1):
+    if len(features.shape) > 1 or np.shape(as_array(y))[1:] not in ((), (1,)):
         raise InputError("this diagnostic is for a table and one response")
     prepared = prepare(X, np.zeros(design.shape[0]) if y is None else y, keep=keep)
     if len(prepared.problem.groups.columns) < 2:

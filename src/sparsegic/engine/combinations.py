@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from sparsegic.data.prepare import Prepared
-from sparsegic.errors import InputError
+from sparsegic.errors import InputError, option
 from sparsegic.models.options import Options
 from sparsegic.models.working import rank_is_estimable
 from sparsegic.solvers.penalties import Lasso
@@ -36,7 +36,7 @@ def applicable(prepared: Prepared, structure: str) -> list[str]:
         if not names:
             raise InputError(f"no structure applies to {kind}")
     if structure not in ("auto", *names):
-        raise InputError(f"structure={structure!r} does not apply to {kind}; choose from {', '.join(names)}")
+        raise InputError(f"{option('structure', structure)} does not apply to {kind}; choose from {', '.join(names)}")
     return names if structure == "auto" else [structure]
 
 
@@ -44,7 +44,9 @@ def competitors(prepared: Prepared, options: Options) -> list[str]:
     """The structures to fit. Each must follow the search and the penalty, and some must use every other option."""
     problem, several = prepared.problem, len(prepared.problem.loss.y) > 1
     if options.n_candidates is not None and options.n_candidates < len(problem.groups):
-        raise InputError(f"n_candidates must be at least {len(problem.groups)}, the number of candidates in X")
+        raise InputError(
+            f"{option('n_candidates')} must be at least {len(problem.groups)}, the number of candidates in X"
+        )
     if isinstance(options.structure, Norm):
         if not problem.loss.family.fits_any_norm:
             raise InputError(f"your own norm cannot be combined with the {problem.loss.family.name} family")
@@ -60,11 +62,11 @@ def competitors(prepared: Prepared, options: Options) -> list[str]:
         takes = {name: ranked if name == "low-rank" else _COLUMNS for name in names}
     subject = f"the structure {next(iter(takes))!r}"
     if not (takes := {name: own for name, own in takes.items() if options.search in own.searches}):
-        raise InputError(f"{subject} cannot take search={options.search!r}; it has 'auto' and 'path'")
+        raise InputError(f"{subject} cannot take {option('search', options.search)}; it has 'auto' and 'path'")
     if options.penalty != Lasso() and not (takes := {n: own for n, own in takes.items() if "penalty" in own.options}):
         raise InputError(f"the {options.penalty.name} penalty is for the structures 'sparse' and 'rows'")
     given = {"screen": options.screen, "n_candidates": options.n_candidates, "groups": prepared.schema.grouped or None}
-    for option, value in given.items():
-        if value is not None and not any(option in own.options for own in takes.values()):
-            raise InputError(f"{subject} does not select columns, so it has no use for {option}")
+    for name, value in given.items():
+        if value is not None and not any(name in own.options for own in takes.values()):
+            raise InputError(f"{subject} does not select columns, so it has no use for {option(name)}")
     return list(takes)

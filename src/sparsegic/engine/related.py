@@ -8,10 +8,11 @@ from sparsegic.dependence import Form, Shared
 from sparsegic.dependence.blend import Blend
 from sparsegic.dependence.markers import MarkerPanel
 from sparsegic.engine.correction import Rows, correct
+from sparsegic.errors import worded
 
 _ONE_REGION = (
     "The markers are too closely linked to show who is related, so no kinship was estimated. If the rows may be "
-    "related, pass a kinship matrix from the whole genome, or read the region from a file set that holds the rest."
+    "related, pass a whole genome's kinship matrix as {}, or read the region from a file set that holds the rest."
 )
 
 
@@ -25,7 +26,8 @@ class Relations:
         if sources.kinship or (sources.checks and not sources.matrices):
             panel = prepared.marker_panel()
             if len(panel.markers) and (sources.kinship or panel.shows_relatives(prepared.problem)):
-                self._panel, self._notes = (None, (_ONE_REGION,)) if panel.is_one_region() else (panel, ())
+                note = _ONE_REGION.format(worded(python="dependence", command="--kinship"))
+                self._panel, self._notes = (None, (note,)) if panel.is_one_region() else (panel, ())
         estimated = [self._panel.kinship()] if self._panel else []
         self.form = self._form_of(estimated) if estimated or self._given else None
 

@@ -1,6 +1,5 @@
 """Files of arrays: NumPy's .npy and .npz, Zarr and HDF5."""
 
-import zipfile
 from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
@@ -8,12 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from sparsegic.data.encoding import Table
+from sparsegic._foreign import is_instance
 from sparsegic.data.entries import Entries
 from sparsegic.data.storage import MEMORY_LIMIT, is_stored, stored_values
-from sparsegic.errors import InputError, require, unknown
+from sparsegic.data.table import Table
+from sparsegic.data.vectors import plain_labels
+from sparsegic.design.disk import read_part
+from sparsegic.errors import InputError, reading, require, unknown, worded
 
 ENDINGS = {".npy": "numpy", ".npz": "numpy", ".zarr": "zarr", ".h5": "hdf5", ".hdf5": "hdf5"}
+_ARRAYS = "numpy.ndarray", "zarr.Array", "h5py.Dataset"
 
 
 def on_disk(
@@ -44,12 +47,11 @@ class Archive:
     def __init__(self, path: Path, kind: str = "numpy") -> None:
         self.path, self.kind = path.resolve(), kind
         path.stat()
-        try:
-            self.arrays = dict({"numpy": _numpy, "zarr": _zarr, "hdf5": _hdf5}[kind](path))
-        except InputError:
-            raise
-        except (ValueError, EOFError, OSError, zipfile.BadZipFile) as error:
-            raise InputError(f"{path.name} cannot be read as {kind} arrays of numbers: {error}") from None
+        with reading(path.name, f"{kind} arrays of numbers"):
+            members = dict({"numpy": _numpy, "zarr": _zarr, "hdf5": _hdf5}[kind](path))
+        self.arrays = {name: member for name, member in members.items() if is_instance(member, *_ARRAYS)}
+        self.others = set(members) - set(self.arrays)
+        """Groups, and links that lead nowhere."""
 
     def __contains__(self, name: str) -> bool:
         return name in self.arrays or name.lower().endswith(".npy")
@@ -58,14 +60,23 @@ class Archive:
         if name not in self:
             raise unknown("array", name, self.arrays)
         values = self.arrays[name] if name in self.arrays else Archive(Path(name)).arrays["X"]
-        return np.asarray(values.asstr()[...] if values.dtype.kind in "OS" and self.kind == "hdf5" else values[...])
+        values = read_part(values)
+        is_text = values.dtype.kind in "OST"
+        return np.array(plain_labels(values.ravel())).reshape(values.shape) if is_text else values
 
     def predictors(self, name: str | None = None) -> Any:
         """X, not yet read."""
         if name is None and "X" not in self and {"rows", "columns"} <= set(self.arrays):
             return Entries(self["rows"], self["columns"], self.arrays.get("shape"))
-        tables = [key for key, values in self.arrays.items() if len(values.shape) > 1]
-        name = (name or (tables[0] if len(tables) == 1 else "X")).lstrip("/")
+        tables = [key for key, values in self.arrays.items() if len(values.shape or ()) > 1]
+        alone = len(tables) == 1 and not {"X", "obs"} & self.others
+        name = (name or (tables[0] if alone else "X")).lstrip("/")
+        if name in self.others:
+            advice = worded(python="read it with anndata", command="leave out --array, --memory-limit and --scheduler")
+            raise InputError(
+                f"{name!r} in {self.path.name} is no dense array, but a group or a broken link"
+                + (f". This is AnnData: {advice}" if "obs" in self.others else "")
+            )
         if name not in self.arrays:
             raise unknown("array", name, self.arrays)
         return self.arrays[name]
@@ -103,11 +114,15 @@ def _numpy(path: Path) -> Iterator[tuple[str, Any]]:
 
 def _zarr(path: Path) -> list[tuple[str, Any]]:
     root = require("zarr", "disk").open(path.resolve(), mode="r")
-    members = [("X", root)] if hasattr(root, "shape") else root.members(max_depth=None)
-    return [(name, member) for name, member in members if hasattr(member, "shape")]
+    return [("X", root)] if is_instance(root, "zarr.Array") else list(root.members(max_depth=None))
 
 
 def _hdf5(path: Path) -> list[tuple[str, Any]]:
     file, names = require("h5py", "disk").File(path, "r"), list[str]()
-    file.visit(names.append)
-    return [(name, file[name]) for name in names if hasattr(file[name], "shape")]
+    file.visit_links(names.append)
+    return [(name, file.get(name)) for name in names]
+
+
+def holds_anndata(path: Path, kind: str) -> bool:
+    """Whether a Zarr or HDF5 store has the groups of annotations that AnnData writes."""
+    return {"obs", "var"} <= Archive(path, kind).others

@@ -1,46 +1,67 @@
-"""A PLINK file set beside a table of phenotypes, which follows PLINK's conventions."""
+"""A PLINK file set beside tables of phenotypes, which follow PLINK's conventions."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from sparsegic.errors import InputError, unknown
+from sparsegic.io.delimited import read_delimited
+from sparsegic.io.formats import format_of, read_sheet
+from sparsegic.io.layout import Layout, find_layout
 from sparsegic.io.plink import KEYS, open_fileset, sample_keys
 from sparsegic.io.sheet import Sheet
 
-ID_COLUMNS = [prefix + spelling for name in KEYS["both"] for spelling in (name, name.lower()) for prefix in ("", "#")]
-KEY = "sample id"
+_ID_COLUMNS = [prefix + spelling for name in KEYS["both"] for spelling in (name, name.lower()) for prefix in ("", "#")]
+_MISSING_CODES = ("-9", "-9.0", "NONE")
 
 
 class Cohort:
     def __init__(self, path: Path) -> None:
         self.fileset, self.samples = open_fileset(path)
+        self.sheet = Sheet.of(self.samples, self.fileset.source)
 
-    def sheets(self, phenotypes: Sheet | None, by: str | None, id_column: str | None) -> tuple[Sheet, Sheet | None]:
-        """The .fam file and the phenotypes, each with the ids to join by in its column KEY."""
-        theirs = {name.lstrip("#").upper(): name for name in ID_COLUMNS if phenotypes and phenotypes.has(name)}
+    def read_phenotypes(
+        self, path: Path, sought: Collection[str], as_text: Collection[str], decimal: str | None
+    ) -> Sheet:
+        as_text = [*as_text, *_ID_COLUMNS]
+        if format_of(path) != "csv":
+            return replace(read_sheet(path, sought, as_text, decimal), missing_codes=_MISSING_CODES)
+        grid = read_delimited(path, decimal, like_plink=True)
+        rows = np.flatnonzero(grid.filled)
+        names = self._names_for(grid.row(rows[0])) if len(rows) else None
+        layout = find_layout(grid, sought) if names is None else Layout(names, rows, [])
+        return replace(Sheet.of_grid(grid, layout, as_text), missing_codes=_MISSING_CODES)
+
+    def _names_for(self, first_line: list[str]) -> list[str] | None:
+        """Those that PLINK 2 gives to the columns of a file without a header, if this line is about a sample."""
+        if first_line[0].lstrip("#").upper() in KEYS["both"] or len(first_line) < 2:
+            return None
+        families, individuals = self.samples["FID"], self.samples["IID"]
+        ids = KEYS["both"] if first_line[0] in families and len(first_line) > 2 else ["IID"]
+        if first_line[len(ids) - 1] not in individuals and not (len(ids) == 2 and first_line[0] in families):
+            return None
+        ids = ids if first_line[len(ids) - 1] in individuals else ["IID"]
+        return [*ids, *(f"PHENO{k + 1}" for k in range(len(first_line) - len(ids)))]
+
+    def ids(
+        self, phenotypes: Sheet | None, by: str | None, id_column: str | None
+    ) -> tuple[pl.Series, pl.Series | None]:
+        """The ids to join by: those of the .fam file, and those of the phenotypes if they have any."""
+        theirs = {name.lstrip("#").upper(): name for name in _ID_COLUMNS if phenotypes and phenotypes.has(name)}
         if by is None:
             alike = self.samples["IID"].is_duplicated().any() if phenotypes is None else len(theirs) == 2
             by = "both" if alike and id_column is None else "fid" if list(theirs) == ["FID"] else "iid"
         if (columns := KEYS.get(by.lower())) is None:
             raise InputError(f"--id: {unknown('way to match samples', by, KEYS)}")
-        fam = Sheet.of(
-            self.samples.select(sample_keys(self.samples[columns]).alias(KEY), pl.all()), self.fileset.source
-        )
-        if phenotypes is None:
-            return fam, None
-        names = [theirs.get(column) for column in columns]
-        if len(names) == 1:
+        ours, names = sample_keys(self.samples[columns]), [theirs.get(column) for column in columns]
+        if phenotypes is not None and len(names) == 1:
             names = [phenotypes.id_column(id_column or names[0])]
-        if None in names:
-            return fam, phenotypes
-        key = sample_keys(phenotypes.text(name) for name in names if name).alias(KEY)
-        return fam, replace(phenotypes, names=[KEY, *phenotypes.names], series=phenotypes.series | {KEY: key})
-
-
-def without_missing_code(column: pl.Series) -> pl.Series:
-    return column.replace(-9, None) if column.dtype.is_numeric() and (column == -9).any() else column
+        if phenotypes is None or None in names:
+            return ours, None
+        return ours, sample_keys(phenotypes.spelled(name) for name in names if name)
 
 
 def case_control(y: pl.Series, family: str | None) -> pl.Series:

@@ -1,209 +1,136 @@
-"""CSV and TSV files, gzipped or not."""
+"""From a file of separated values to its cells."""
 
 import csv
-import gzip
 import io
 import re
-import zlib
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from functools import partial
-from itertools import islice
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from sparsegic._arrays import Floats
-from sparsegic.data.cells import MISSING
-from sparsegic.errors import InputError
-from sparsegic.io.header import column_names, find_header, usual_width
-from sparsegic.io.sheet import Sheet
+from sparsegic._arrays import Ints
+from sparsegic.errors import InputError, option
+from sparsegic.io.grid import END, Grid, commonest, in_one_series
+from sparsegic.io.text_files import read_utf8
 
+SPACES = " "
+"""As a separator: any run of spaces and tabs."""
 _SEPARATORS = "\t;,"
-_WIDE = 1000
-_SAMPLE_ROWS = 30
-_SAMPLE_CELLS = 100_000
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_SAMPLE_LINES, _SAMPLE_BYTES, _SAMPLE_CELLS = 30, 200_000, 5000
+_NUMBER = r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?"
+_THOUSANDS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 
 
-@dataclass(frozen=True)
-class _Layout:
-    separator: str
-    names: list[str]
-    lines_above: int
-    sample: list[list[str]]
+class _Cut(NamedTuple):
+    """What a separator makes of the first lines."""
+
+    width: int
+    uneven: int
+    """The lines of another width."""
+    short_header: bool
 
 
-def read_delimited(path: Path, as_text: Collection[str | int] = (), decimal: str | None = None) -> Sheet:
-    """Columns named or numbered in `as_text` keep their spelling, as identifiers must."""
-    text = decode(path)
-    try:
-        layout = _find_layout(text, path)
-        decimal_comma = _has_decimal_comma(layout, path) if decimal is None else decimal == ","
-        verbatim = {name for j, name in enumerate(layout.names) if j in as_text or name in as_text}
-
-        def locate(row: int) -> str:
-            lines = (line for line, _ in _rows(text, layout.separator) if line > layout.lines_above)
-            return f"{path.name}, line {next(islice(lines, row, None))}"
-
-        if (
-            len(layout.names) > _WIDE
-            and layout.separator != " "
-            and not decimal_comma
-            and (wide := _read_wide(text, layout, verbatim))
-        ):
-            return Sheet(path.name, layout.names, *wide, locate)
-        body = text.split("\n", layout.lines_above)[-1]
-        frame = _read_regular(body, layout, verbatim, decimal_comma)
-        return Sheet.of(
-            _read_irregular(body, layout, path) if frame is None else frame, path.name, locate, decimal_comma
-        )
-    except csv.Error as error:
-        raise InputError(f"{path.name} is not a well-formed table: {error}") from None
+def read_delimited(path: Path, decimal: str | None = None, like_plink: bool = False) -> Grid:
+    """`like_plink` splits at tabs and spaces alike, wherever that gives even rows."""
+    data = read_utf8(path)
+    separator = _find_separator(data, like_plink)
+    cells, lines = split_cells(data, separator, path.name)
+    decimal_comma = _has_decimal_comma(cells, separator, path.name) if decimal is None else decimal == ","
+    return Grid(path.name, cells, lines, decimal_comma)
 
 
-def decode(path: Path) -> str:
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    try:
-        with opener(path, "rt", encoding="utf-8-sig") as file:
-            return file.read()
-    except UnicodeDecodeError:
-        raise InputError(f"{path.name} is not UTF-8 text; save it as UTF-8 (in Excel, as CSV UTF-8)") from None
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(f"{path.name} is damaged or cut short: {error}") from None
+def split_cells(data: bytes, separator: str, source: str) -> tuple[pl.Series, Ints]:
+    """The `cells` and `lines` of a grid. Polars takes each cell for a line of a table with one column."""
+    data = data.replace(b"\t", b" ") if separator == SPACES else data
+    row_end, quoted = f"{separator}{END}{separator}", b'"' in data
+    if not quoted or separator == SPACES or f'{separator} "'.encode() not in data:
+        with suppress(pl.exceptions.ComputeError):  # it refuses quotes that do not wrap a whole cell
+            cells = pl.read_csv(
+                data.replace(b"\n", row_end.encode()),
+                has_header=False,
+                schema={"cell": pl.String},
+                eol_char=separator,
+                separator="\x1f",
+            ).to_series()
+            cells = cells.drop_nulls() if separator == SPACES else cells
+            n_lines = data.count(b"\n")
+            if not quoted or (cells == END).sum() == n_lines:
+                return cells, np.arange(1, n_lines + 1)
+    return _split_loosely(data.decode(), separator, source)
 
 
-def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """The rows that are not blank, each with the number of the line on which it ends."""
-    lines = map(str.strip, _lines(text)) if separator == " " else _lines(text)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    return ((reader.line_num, row) for row in reader if any(map(str.strip, row)))
+def _split_loosely(text: str, separator: str, source: str) -> tuple[pl.Series, Ints]:
+    """For stray quotes, spaces beside quotes, and cells of several lines."""
+    lines = io.StringIO(f"{text}{END}\n")
+    reader = csv.reader(
+        map(str.strip, lines) if separator == SPACES else lines, delimiter=separator, skipinitialspace=True
+    )
+    rows, starts = list[list[str]](), [1]
+    with suppress(csv.Error):  # a cell has outgrown the reader's limit
+        for row in reader:
+            rows.append(row)
+            starts.append(reader.line_num + 1)
+    if rows[-1:] != [[END]] and (separator != SPACES or rows[-1:] != [[]]):
+        line = starts[-2] if rows and END in "".join(rows[-1]) else starts[-1]
+        raise InputError(f"{source}, line {line}: a quotation mark opens a cell and is never closed")
+    return in_one_series(rows[:-1]), np.array(starts[:-2])
 
 
-def _sample(text: str, separator: str) -> list[tuple[int, list[str]]]:
-    rows, cells = [], 0
-    for numbered in islice(_rows(text, separator), _SAMPLE_ROWS):
-        rows.append(numbered)
-        if (cells := cells + len(numbered[1])) > _SAMPLE_CELLS and len(rows) > 2:
+def _find_separator(data: bytes, like_plink: bool) -> str:
+    """The one that cuts the most lines alike."""
+    lines = _first_lines(data)
+    cuts = {separator: _cut([line.count(separator) + 1 for line in lines]) for separator in _SEPARATORS}
+    best = max(cuts, key=lambda separator: (cuts[separator].width > 1, -cuts[separator].uneven))
+    best = best if cuts[best].width > 1 else "\t"  # so that a comma in a lone column stays in its cell
+    if not any(" " in line for line in lines):
+        return best
+    spaced = _cut([len(line.split()) for line in lines])
+    if spaced.width == 1 or cuts[best].width == 1:
+        return SPACES if spaced.width > 1 else best
+    if like_plink and best == "\t" and not spaced.uneven:
+        return SPACES
+    # Spaces may as well be inside the cells, so they must do better, and set a number apart.
+    better = spaced.uneven - spaced.short_header < cuts[best].uneven and spaced.width != cuts[best].width
+    return (
+        SPACES if better and best != "\t" and any(re.fullmatch(_NUMBER, word) for word in lines[-1].split()) else best
+    )
+
+
+def _first_lines(data: bytes) -> list[str]:
+    """Without comments and blank lines, and with a letter in the place of each quoted cell."""
+    lines, size = list[bytes](), 0
+    for line in io.BytesIO(data):
+        if line.strip() and not line.startswith((b"#", b"!", b"^")):
+            lines.append(line)
+            size += len(line)
+        if len(lines) >= _SAMPLE_LINES or (size > _SAMPLE_BYTES and len(lines) > 2):
             break
-    return rows
+    text = b"".join(lines if len(lines) > 1 else io.BytesIO(data[:_SAMPLE_BYTES])).decode(errors="ignore")
+    return re.sub(r'(?<![^\s,;"])"[^"]*"', "q", text).rstrip("\n").split("\n")
 
 
-def _find_layout(text: str, path: Path) -> _Layout:
-    """Take the separator that cuts the most rows alike, the header among them, and find that below any title."""
-    samples = {s: _sample(text, s) for s in _SEPARATORS if s == "," or s in text[: 10 * _SAMPLE_CELLS]}
-    if len(samples) == 1 and "," not in text[: 10 * _SAMPLE_CELLS]:  # as PLINK and R's write.table have it
-        samples[" "] = _sample(text, " ")
-
-    def even_rows(separator: str) -> int:
-        width = usual_width([row for _, row in samples[separator]])
-        uneven = sum(len(row) != width for _, row in samples[separator])
-        return -uneven if width > 1 else -_SAMPLE_ROWS - (separator != ",")
-
-    separator = max(samples, key=even_rows)
-    lines, sample = [line for line, _ in samples[separator]], [row for _, row in samples[separator]]
-    header = find_header(sample, path.name)
-    names = column_names(sample[header], usual_width(sample[header + 1 :]), path.name)
-    return _Layout(separator, names, lines[header], sample[header + 1 :])
+def _cut(widths: list[int]) -> _Cut:
+    width = commonest(np.array(widths))
+    return _Cut(width, len(widths) - widths.count(width), widths[0] == width - 1)
 
 
-def _has_decimal_comma(layout: _Layout, path: Path) -> bool:
+def _has_decimal_comma(cells: pl.Series, separator: str, source: str) -> bool:
     """Semicolons suggest decimal commas, and other separators points. The other mark must prove itself."""
-    usual, other = ",." if layout.separator == ";" else ".,"
-    cells = [cell.strip() for row in layout.sample for cell in row]
-    marked = [cell for cell in cells if other in cell and _NUMBER.fullmatch(cell)]
-    if not marked or (usual == "," and any(usual in cell and _NUMBER.fullmatch(cell) for cell in cells)):
-        return usual == ","
-    if all(map(_THOUSANDS.fullmatch, marked)):
+    expected, other = ",." if separator == ";" else ".,"
+    sample = cells
+    if len(cells) > 10 * _SAMPLE_CELLS:  # at random, since even steps could keep to one column
+        sample = cells.gather(np.sort(np.random.default_rng(0).integers(len(cells), size=_SAMPLE_CELLS)))
+    if not sample.str.contains(other, literal=True).any():
+        return expected == ","
+    numbers = sample.filter(sample.str.contains(rf"^\s*{_NUMBER}\s*$")).str.strip_chars()
+    marked = numbers.filter(numbers.str.contains(other, literal=True))
+    if len(marked) <= numbers.str.contains(expected, literal=True).sum():
+        return expected == ","
+    if marked.str.contains(_THOUSANDS).all():
         raise InputError(
-            f"{path.name}: the mark in {marked[0]!r} could stand for decimals or thousands; "
-            f"pass --decimal '{other}' for decimals, or save the file without thousands separators"
+            f"{source}: the mark in {marked[0]!r} could stand for decimals or thousands; pass "
+            f"{option('decimal', other)} for decimals, or save the file without thousands separators"
         )
     return other == ","
-
-
-def _read_wide(text: str, layout: _Layout, verbatim: set[str]) -> tuple[dict[str, pl.Series], Floats] | None:
-    """The quickest way for very many columns of plain numbers: text columns apart, they go straight into one array."""
-    first, names = layout.sample[0], layout.names
-    if len(first) != len(names):
-        return None
-    words = [
-        j for j, (name, cell) in enumerate(zip(names, first, strict=True)) if name in verbatim or not _is_number(cell)
-    ]
-    cells: dict[int, list[str]] = {j: [] for j in words}
-    converters: Any = {j: partial(_collect, cells[j]) for j in words}
-    lines = (line for line in islice(_lines(text), layout.lines_above, None) if line.strip())
-    if words in ([], [0]):  # no text cell follows a separator, so R's NA can safely be spelled as NumPy reads it
-        lines = (
-            line.replace(f"{layout.separator}NA", f"{layout.separator}NAN") if "N" in line else line for line in lines
-        )
-    try:
-        values = np.loadtxt(
-            lines, delimiter=layout.separator, comments=None, quotechar='"', converters=converters, ndmin=2
-        )
-    except ValueError:
-        return None
-    if values.shape[1] != len(names):
-        return None
-    block = values[:, len(words) :] if words == list(range(len(words))) else np.delete(values, words, axis=1)
-    return {names[j]: pl.Series(names[j], cells[j], pl.String) for j in words}, block
-
-
-def _collect(cells: list[str], cell: str) -> float:
-    cells.append(cell)
-    return 0.0
-
-
-def _is_number(cell: str) -> bool:
-    return cell == "NA" or _NUMBER.fullmatch(cell) is not None
-
-
-def _lines(text: str) -> Iterator[str]:
-    start = 0
-    while start < len(text):
-        end = text.find("\n", start) + 1 or len(text)
-        yield text[start:end]
-        start = end
-
-
-def _read_regular(body: str, layout: _Layout, verbatim: set[str], decimal_comma: bool) -> pl.DataFrame | None:
-    """The quick way, for rows of one length whose columns are of the kind that they start as."""
-    first = layout.sample[0]
-    if len(first) != len(layout.names):
-        return None
-    schema = {
-        name: pl.Float64 if name not in verbatim and (_NUMBER.fullmatch(cell) or cell in MISSING) else pl.String
-        for name, cell in zip(layout.names, first, strict=True)
-    }
-    encoded = body.rstrip("\n").encode()
-    try:
-        frame = pl.read_csv(
-            io.BytesIO(encoded),
-            has_header=False,
-            schema=schema,
-            separator=layout.separator,
-            null_values="NA",
-            decimal_comma=decimal_comma,
-        )
-    except pl.exceptions.PolarsError:
-        return None
-    # Polars pads short rows and keeps blank ones. Counting separators reveals the first, and nulls the second.
-    even = encoded.count(layout.separator.encode()) == frame.height * (frame.width - 1)
-    maybe_blank = (
-        frame.to_series(0).is_null() & frame.to_series(frame.width // 2).is_null() & frame.to_series(-1).is_null()
-    )
-    return frame if even and not maybe_blank.any() and not (decimal_comma and "." in body) else None
-
-
-def _read_irregular(body: str, layout: _Layout, path: Path) -> pl.DataFrame:
-    width, rows = len(layout.names), []
-    for line, row in _rows(body, layout.separator):
-        if len(row) < width or any(map(str.strip, row[width:])):
-            raise InputError(
-                f"{path.name}, line {layout.lines_above + line}: {len(row)} values, but the header has {width} columns"
-            )
-        rows.append(row[:width])
-    return pl.DataFrame(rows, schema=dict.fromkeys(layout.names, pl.String), orient="row")

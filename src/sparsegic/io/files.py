@@ -6,21 +6,24 @@ from pathlib import Path
 
 from sparsegic.data.storage import MEMORY_LIMIT
 from sparsegic.errors import InputError
-from sparsegic.io.arrays import ENDINGS
+from sparsegic.io.arrays import ENDINGS, holds_anndata
+from sparsegic.io.formats import format_of
 
 
 @dataclass(frozen=True)
 class Files:
     data: Path
-    samples: Path | None = None
+    samples: Sequence[Path] = ()
     transpose: bool = False
     id: str | None = None
     sample_id: str | None = None
     by_position: bool = False
+    columns: Sequence[str] = ()
     drop: Sequence[str] = ()
     where: Sequence[str] = ()
     decimal: str | None = None
     sheet: str | None = None
+    layer: str | None = None
     format: str | None = None
     array: str | None = None
     memory_limit: str = MEMORY_LIMIT
@@ -30,14 +33,21 @@ class Files:
     region: Sequence[str] = ()
     sample_list: Path | None = None
 
-
-def require_options_apply(files: Files, kind: str) -> None:
-    arrays = kind in ENDINGS.values()
-    if arrays and (files.drop or files.id):
-        raise InputError("an array has no column names, so --drop and --id do not apply")
-    if not arrays and (files.array or files.scheduler or files.memory_limit != MEMORY_LIMIT):
-        raise InputError("--array, --memory-limit and --scheduler apply only to .npy, Zarr and HDF5 files")
-    if kind != "plink" and (files.region or files.sample_list or (files.maf, files.max_missing) != (None, None)):
-        raise InputError("--maf, --max-missing, --region and --sample-list apply only to PLINK files")
-    if kind == "plink" and files.transpose:
-        raise InputError("--transpose does not apply to PLINK files, whose layout is fixed")
+    def checked_format(self) -> str:
+        """The data's format, after refusing the options that do not apply to it."""
+        kind = format_of(self.data, self.format)
+        as_arrays = self.array or self.scheduler or self.memory_limit != MEMORY_LIMIT
+        if kind in ("zarr", "hdf5") and not as_arrays and holds_anndata(self.data, kind):
+            kind = "h5ad"
+        arrays = kind in ENDINGS.values()
+        if arrays and (self.columns or self.drop or self.id):
+            raise InputError("an array has no column names, so --columns, --drop and --id do not apply")
+        if not arrays and as_arrays:
+            raise InputError("--array, --memory-limit and --scheduler apply only to .npy, Zarr and HDF5 files")
+        if kind != "plink" and (self.region or self.sample_list or (self.maf, self.max_missing) != (None, None)):
+            raise InputError("--maf, --max-missing, --region and --sample-list apply only to PLINK files")
+        if kind == "plink" and self.transpose:
+            raise InputError("--transpose does not apply to PLINK files, whose layout is fixed")
+        if kind != "h5ad" and self.layer:
+            raise InputError("--layer applies only to AnnData")
+        return kind

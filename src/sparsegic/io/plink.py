@@ -16,15 +16,20 @@ from sparsegic.data.genotypes import Fileset, Genotypes, Markers
 from sparsegic.dependence.markers import MIN_MARKERS
 from sparsegic.design import RowSubset
 from sparsegic.design.packed import Packed
-from sparsegic.errors import InputError, unknown
-from sparsegic.io.delimited import decode
-from sparsegic.io.samples import listed
+from sparsegic.errors import InputError, listed, option, unknown
+from sparsegic.io.delimited import SPACES, split_cells
+from sparsegic.io.grid import Grid, commonest
+from sparsegic.io.text_files import read_utf8
 
 MAF, MAX_MISSING = 0.01, 0.1
 KEYS = {"iid": ["IID"], "fid": ["FID"], "both": ["FID", "IID"]}
 """The columns that each way of matching samples uses."""
 _LINKED_BASES = 2_000_000
 _BACKGROUND_MARKERS = 60_000
+_FAM = ["family", "individual", "father", "mother", "sex", "phenotype"]
+_BIM = ["chromosome", "id", "centimorgans", "position", "first", "second"]
+_BIM_WITHOUT_MAP = [name for name in _BIM if name != "centimorgans"]
+_SEXES = {"1": 1.0, "m": 1.0, "male": 1.0, "2": 2.0, "f": 2.0, "female": 2.0}
 _MAGIC = b"\x6c\x1b"
 _REGION = re.compile(r"([^:\s]+)(?::(\d+)-(\d+))?")
 _CODES = {"23": "X", "24": "Y", "25": "XY", "26": "MT", "M": "MT"}
@@ -67,8 +72,8 @@ def open_fileset(path: Path) -> tuple[Fileset, pl.DataFrame]:
     if header != _MAGIC + b"\x01":
         cause = "lists calls sample by sample; rewrite it with plink --make-bed" if header == _MAGIC + b"\x00" else ""
         raise InputError(f"{bed.name} {cause or 'is not a PLINK 1 genotype file: it lacks their first three bytes'}")
-    samples = _samples(_fields(fam))
-    ids, markers = _markers(_fields(bim), bim)
+    samples = _samples(_fields(fam, _FAM))
+    ids, markers = _markers(_fields(bim, _BIM, _BIM_WITHOUT_MAP), bim)
     shape = len(ids), -(-samples.height // 4)
     if (size := bed.stat().st_size) != (expected := 3 + shape[0] * shape[1]):
         raise InputError(
@@ -92,7 +97,10 @@ def genotypes(
 ) -> Genotypes:
     """These samples, with those of the `wanted` markers that pass the filters."""
     if not 0 <= maf <= 0.5 or not 0 <= max_missing <= 1:
-        raise InputError(f"maf must be from 0 to 0.5 and max_missing from 0 to 1, not {maf} and {max_missing}")
+        raise InputError(
+            f"{option('maf')} must be from 0 to 0.5 and {option('max_missing')} from 0 to 1, "
+            f"not {maf} and {max_missing}"
+        )
     placed = fileset.markers.position >= 0  # the format's way to exclude a marker
     if regions:
         placed &= np.any([_within(region, fileset) for region in regions], axis=0)
@@ -121,6 +129,7 @@ def genotypes(
         design if np.array_equal(rows, np.arange(fileset.n_samples)) else RowSubset(design, rows),
         [fileset.ids[j] for j in chosen.tolist()],
         fills_gaps=True,
+        labels=samples["IID"][rows].to_list(),
         markers=fileset.markers.take(chosen),
         samples=samples[rows],
         means=means,
@@ -154,46 +163,52 @@ def sample_keys(columns: Iterable[pl.Series]) -> pl.Series:
 
 def listed_samples(path: Path, samples: pl.DataFrame) -> Bools:
     """Which samples a list names. A line has an individual's id, or the family's and the individual's."""
-    lines = {" ".join(line.split()[:2]) for line in decode(path).splitlines() if line.strip()}
+    text = read_utf8(path).decode().replace('"', "")
+    lines = {" ".join(line.split()[:2]) for line in text.splitlines() if line.strip()}
     named = (samples["IID"].is_in(lines) | sample_keys(samples[KEYS["both"]]).is_in(lines)).to_numpy()
     if not named.any():
         raise InputError(f"{path.name} names none of the samples, such as {samples['IID'][0]!r}")
     return named
 
 
-def _fields(path: Path) -> pl.DataFrame:
-    """Six columns of text between spaces or tabs, after the line's number."""
-    words = pl.DataFrame({"words": decode(path).splitlines()}, {"words": pl.String}).with_row_index("line", 1)
-    words = words.with_columns(pl.col("words").str.extract_all(r"\S+")).filter(pl.col("words").list.len() > 0)
-    if words.is_empty():
+def _fields(path: Path, *layouts: list[str]) -> pl.DataFrame:
+    """Columns of text, and each line's number. The first layout that the lines are long enough for names them."""
+    grid = Grid(path.name, *split_cells(read_utf8(path), SPACES, path.name))
+    rows = np.flatnonzero(grid.widths)
+    rows = rows[~grid.column(rows, 0).str.starts_with("#").to_numpy()]
+    if len(rows) == 0:
         raise InputError(f"{path.name} is empty")
-    if len(uneven := words.filter(pl.col("words").list.len() != 6)):
-        line, found = uneven.row(0)
-        raise InputError(f"{path.name}, line {line}: {len(found)} fields, but the format has 6")
-    return words.select("line", *(pl.col("words").list.get(k).alias(str(k)) for k in range(6)))
+    width = commonest(grid.widths[rows])
+    names = next((names for names in layouts if len(names) <= width), layouts[0])
+    if len(uneven := rows[grid.widths[rows] != max(width, len(names))]):
+        raise InputError(
+            f"{grid.place(uneven[0])}: {grid.widths[uneven[0]]} fields, where there should be {max(width, len(names))}"
+        )
+    return pl.DataFrame({"line": grid.lines[rows]} | {name: grid.column(rows, k) for k, name in enumerate(names)})
 
 
 def _samples(fields: pl.DataFrame) -> pl.DataFrame:
-    phenotype = fields["5"].cast(pl.Float64, strict=False).fill_nan(None).replace(-9, None)
+    phenotype = fields["phenotype"].cast(pl.Float64, strict=False).fill_nan(None).replace(-9, None)
     if phenotype.drop_nulls().is_in([0.0, 1.0, 2.0]).all():  # controls and cases, among which 0 is missing too
         phenotype = phenotype.replace(0, None)
-    sex = fields["4"].replace_strict({"1": 1.0, "2": 2.0}, default=None, return_dtype=pl.Float64)
-    return pl.DataFrame({"FID": fields["0"], "IID": fields["1"], "SEX": sex, "PHENOTYPE": phenotype})
+    sex = fields["sex"].str.to_lowercase().replace_strict(_SEXES, default=None, return_dtype=pl.Float64)
+    return pl.DataFrame({"FID": fields["family"], "IID": fields["individual"], "SEX": sex, "PHENOTYPE": phenotype})
 
 
 def _markers(fields: pl.DataFrame, path: Path) -> tuple[list[str], Markers]:
-    position = fields["3"].cast(pl.Float64, strict=False).cast(pl.Int64, strict=False)
+    position = fields["position"].cast(pl.Float64, strict=False).cast(pl.Int64, strict=False)
     if len(stray := position.is_null().arg_true()):
-        raise InputError(f"{path.name}, line {fields['line'][stray[0]]}: {fields['3'][stray[0]]!r} is not a position")
+        line, word = fields["line", "position"].row(stray[0])
+        raise InputError(f"{path.name}, line {line}: {word!r} is not a position")
     # A marker without an id of its own goes by its place and alleles, which another cohort can match.
-    name, first, second = pl.col("1"), pl.min_horizontal("4", "5"), pl.max_horizontal("4", "5")
-    place = pl.concat_str("0", "3", first, second, separator=":")
-    ids = fields.with_columns(pl.when(name.is_duplicated() | (name == ".")).then(place).otherwise(name).alias("1"))
-    numbered = pl.concat_str(name, pl.int_range(1, pl.len() + 1).over("1"), separator="#")
-    if ids["1"].is_duplicated().any():
-        ids = ids.with_columns(pl.when(name.is_first_distinct()).then(name).otherwise(numbered).alias("1"))
-    chromosome, counted, other = (fields[k].to_numpy() for k in "045")
-    return ids["1"].to_list(), Markers(chromosome, position.to_numpy(), counted, other)
+    name, alleles = pl.col("id"), (pl.min_horizontal("first", "second"), pl.max_horizontal("first", "second"))
+    place = pl.concat_str("chromosome", "position", *alleles, separator=":")
+    ids = fields.select(id=pl.when(name.is_duplicated() | (name == ".")).then(place).otherwise(name))
+    numbered = pl.concat_str(name, pl.int_range(1, pl.len() + 1).over("id"), separator="#")
+    if ids["id"].is_duplicated().any():
+        ids = ids.select(id=pl.when(name.is_first_distinct()).then(name).otherwise(numbered))
+    chromosome, counted, other = (fields[key].to_numpy() for key in ("chromosome", "first", "second"))
+    return ids["id"].to_list(), Markers(chromosome, position.to_numpy(), counted, other)
 
 
 def _require_matching_padding(calls: Any, n_samples: int, bed: Path, fam: Path) -> None:

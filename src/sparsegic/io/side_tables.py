@@ -9,22 +9,25 @@ import numpy as np
 import polars as pl
 
 from sparsegic._arrays import Array
-from sparsegic.errors import InputError
+from sparsegic.data.grouping import groups_from_pairs
+from sparsegic.errors import InputError, listed
 from sparsegic.io.arrays import Archive
-from sparsegic.io.delimited import decode
+from sparsegic.io.delimited import read_delimited
 from sparsegic.io.formats import format_of, read_sheet
-from sparsegic.io.header import UNNAMED
-from sparsegic.io.samples import distinct_ids, listed
+from sparsegic.io.grid import NUMBER
+from sparsegic.io.layout import UNNAMED, find_layout
+from sparsegic.io.samples import distinct_ids
+from sparsegic.io.sheet import EVERY_COLUMN, Sheet
+from sparsegic.io.text_files import read_utf8
 
 _CHROMOSOME = ("chr", "chrom", "chromosome")
 _POSITION = ("pos", "position", "bp", "mbp", "start", "cm")
-_ALL = range(1000)
 
 
 def read_gmt(path: str | PathLike[str]) -> dict[str, list[str]]:
     """Gene sets as `groups`. A line has a set's name, a description and its members, between tabs."""
     path, sets = Path(path), dict[str, list[str]]()
-    for number, line in enumerate(decode(path).splitlines(), 1):
+    for number, line in enumerate(read_utf8(path).decode().split("\n"), 1):
         name, *rest = (cell.strip().strip('"') for cell in line.split("\t"))
         members = [member for member in rest[1:] if member]
         if (name or members) and (not name or not rest or sets.setdefault(name, members) != members):
@@ -46,7 +49,7 @@ def read_groups(path: Path, features: list[str], ignored: list[str]) -> dict[str
     """
     if ".gmt" in map(str.lower, path.suffixes):
         return read_gmt(path)
-    sheet = read_sheet(path, _ALL)
+    sheet = read_sheet(path, as_text=EVERY_COLUMN)
     names = [name for name in sheet.names if name != UNNAMED.format(1) or len(sheet.names) == 2]
     if len(names) != 2:
         raise InputError(f"{path.name} must have two columns, a column's name and its group, not {len(names)}")
@@ -54,27 +57,19 @@ def read_groups(path: Path, features: list[str], ignored: list[str]) -> dict[str
         raise InputError(
             f"{path.name} needs a header, such as feature,group; its first line names the column {names[0]!r}"
         )
-    skipped, members = set(ignored) - set(features), dict[str, list[str]]()
-    pairs = sorted({pair for pair in zip(*map(sheet.text, names), strict=True) if all(pair) and pair[0] not in skipped})
-    if len(labels := dict(pairs)) == len(pairs):
-        return labels
-    for name, label in pairs:
-        members.setdefault(label, []).append(name)
-    return members
+    skipped = set(ignored) - set(features)
+    pairs = zip(*map(sheet.text, names), strict=True)
+    return groups_from_pairs(pair for pair in pairs if all(pair) and pair[0] not in skipped)
 
 
-def read_kinship(path: Path, ids: list[str] | None, rows: Array, by_position: bool) -> Array:
+def read_kinship(path: Path, ids: list[str] | None, rows: Array, n_rows: int, by_position: bool) -> Array:
     """A square matrix for the samples in use: by id where it has a header of ids, and otherwise in the data's order."""
-    if format_of(path) == "numpy":
-        matrix, names = Archive(path)["X"], None
-    else:
-        sheet = read_sheet(path, [0])
-        names = sheet.names[-sheet.height :]
-        matrix = pl.DataFrame(sheet.columns(names)).to_numpy()
-        if len(sheet.names) > len(names) and distinct_ids(sheet, sheet.names[0]) != names:
-            raise InputError(f"{path.name} must list the samples in the same order in its rows and its columns")
-    if matrix.ndim != 2 or len(matrix) != matrix.shape[1] or (names is None and len(matrix) <= rows.max()):
-        raise InputError(f"{path.name} must be a square matrix with a row for each sample, not of shape {matrix.shape}")
+    matrix, names = _read_square(path)
+    if matrix.ndim != 2 or len(matrix) != matrix.shape[1] or ((names is None or by_position) and len(matrix) != n_rows):
+        raise InputError(
+            f"{path.name} must be a square matrix with a row for each of the {n_rows:,} samples, not of shape "
+            f"{matrix.shape}"
+        )
     if names is not None and not by_position:
         if ids is None:
             raise InputError(f"the data have no ids to match {path.name} by; pass --by-position if their orders agree")
@@ -85,6 +80,27 @@ def read_kinship(path: Path, ids: list[str] | None, rows: Array, by_position: bo
     return matrix[np.ix_(rows, rows)]
 
 
+def _read_square(path: Path) -> tuple[Array, list[str] | None]:
+    """The matrix, and the samples' ids if it has any."""
+    if (kind := format_of(path)) == "numpy":
+        return Archive(path)["X"], None
+    if kind == "csv":
+        grid = read_delimited(path)
+        rows = np.flatnonzero(grid.filled)
+        square = len(rows) > 1 and (grid.filled[rows] == len(rows)).all()
+        if square and (grid.window(grid.kinds, rows, len(rows)) == NUMBER).all():  # as GEMMA and PLINK write it
+            return grid.window(grid.numbers, rows, len(rows)), None
+    sheet = Sheet.of_grid(grid, find_layout(grid)) if kind == "csv" else read_sheet(path)
+    names = sheet.names[-sheet.height :]
+    matrix = sheet.numbers(names, "but a kinship matrix holds numbers")
+    if len(sheet.names) == len(names):
+        return matrix, names
+    places = {name: row for row, name in enumerate(distinct_ids(sheet, sheet.spelled(sheet.names[0])))}
+    if set(places) != set(names):
+        raise InputError(f"{path.name} must name the same samples in its rows and its columns")
+    return matrix[[places[name] for name in names]], names
+
+
 @dataclass(frozen=True)
 class Annotations:
     header: list[str]
@@ -93,7 +109,7 @@ class Annotations:
     @classmethod
     def read(cls, path: Path, key: str | None, features: list[str]) -> "Annotations":
         """Keyed by the named column, or else by the one that names the most features."""
-        sheet = read_sheet(path, _ALL)
+        sheet = read_sheet(path, as_text=EVERY_COLUMN)
         columns = {name: sheet.text(name).fill_null("") for name in sheet.names}
         key = sheet.require(key).name if key else max(columns, key=lambda name: columns[name].is_in(features).sum())
         if not columns[key].is_in(features).any():

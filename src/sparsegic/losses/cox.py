@@ -21,6 +21,7 @@ class Cox(Likelihood):
     """Proportional hazards. Predictions are hazard ratios against the average row."""
 
     name = "cox"
+    link = "log"
     is_censored = True
 
     def mean(self, eta: Floats) -> Floats:
@@ -70,6 +71,12 @@ class CoxLoss(Loss):
     @property
     def outcomes(self) -> Floats:
         return self.data[1]
+
+    @property
+    def matched_sets(self) -> Ints | None:
+        """Strata that are more than their size. Splitting one would leave its rows little to be compared with."""
+        strata = np.unique(self.data[2], return_inverse=True)[1]
+        return strata if (strata.max() + 1) ** 2 >= len(strata) else None
 
     def _own_deviance(self, eta: Floats) -> float:
         """Without the term that holds the mean predictor at zero."""

@@ -13,6 +13,7 @@ _LOG_DISPERSIONS = (-14.0, 8.0)
 
 class _LogLink(Scaled):
     parameter_name = "dispersion"
+    link = "log"
 
     def mean(self, eta: Floats) -> Floats:
         return bounded_exp(eta)

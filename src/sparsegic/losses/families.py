@@ -40,6 +40,8 @@ class Likelihood:
     """Whether the frequency of a response between 0 and 1 is its number of trials."""
     is_censored = False
     takes_offset = True
+    link: ClassVar[str | None] = None
+    """The scale of the linear predictor, "log" or "logit", where it is known not to be that of y."""
 
     def mean(self, eta: Floats) -> Floats:
         """The prediction at η."""
@@ -168,6 +170,7 @@ class Binomial(_Canonical):
     """Logistic regression."""
 
     name = "binomial"
+    link = "logit"
     has_classes = counts_trials = True
     bounds = (0.0, 1.0)
 
@@ -193,6 +196,7 @@ class Poisson(_Canonical):
     """Counts, with a log link."""
 
     name = "poisson"
+    link = "log"
     bounds = (0.0, np.inf)
 
     def evaluate(self, y: Floats, eta: Floats) -> tuple[Floats, Floats, Floats]:

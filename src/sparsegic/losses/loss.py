@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparsegic._arrays import Bools, Floats
+from sparsegic._arrays import Bools, Floats, Ints
 from sparsegic._linalg import weighted_gram
 from sparsegic.losses.families import Family, Likelihood
 from sparsegic.losses.sample import Sample
@@ -120,6 +120,11 @@ class Loss(ABC):
     def outcomes(self) -> Floats:
         """What resampling should spread evenly over its folds: each row's class or event, or else a constant."""
         return self.y[0]
+
+    @property
+    def matched_sets(self) -> Ints | None:
+        """Where the loss compares rows within small sets, which resampling must keep whole: each row's set."""
+        return None
 
     def fenchel_gap(self, eta: Floats, dual: Floats) -> float:
         """The loss's share of a duality gap, for a dual point on the scale of `Local.residual`. This is an estimate."""

@@ -64,7 +64,8 @@ class Assembler:
             paid = self.pool.paid_sizes(np.array(slots, np.int64)).tolist()
             units = [replace(unit, size=size) for unit, size in zip(units, paid, strict=True)]
         selected = len(columns) - len(self.pool.problem.kept_block)
-        return Candidate(units, numbers, fit.deviance, value, columns, coef, intercept, plain is None, selected)
+        separated = plain is None or self.pool.problem.fixed_separate
+        return Candidate(units, numbers, fit.deviance, value, columns, coef, intercept, separated, selected)
 
     def _rise(self, fit: Fit) -> float:
         return self.board.gap(fit) * self.board.pricing.report_scale

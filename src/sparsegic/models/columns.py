@@ -9,6 +9,7 @@ from sparsegic.criteria import Dimensions, Pricing
 from sparsegic.data.prepare import Prepared
 from sparsegic.dependence import Allowance
 from sparsegic.dependence.batches import rival_directions
+from sparsegic.errors import option
 from sparsegic.models.assemble import Assembler
 from sparsegic.models.base import UNFINISHED_FIT, Staged, Steps
 from sparsegic.models.calibration import Calibration, first_prices
@@ -36,7 +37,7 @@ _WEAK_EFFECTS = (
 )
 _BATCHES = (
     "The first {} of X explain{} the response as well as the selected columns do. Those may only stand in for "
-    "something that many columns share, such as a hidden batch; if you know it, pass it among the covariates."
+    "something that many columns share, such as a hidden batch; if you know it, pass it among the {}."
 )
 _AHEAD = 3
 _UNFINISHED_FAMILY = "The family's own parameter was still moving when its estimate reached the limit of steps."
@@ -168,7 +169,7 @@ class Columns(Staged):
         penalty = board.value(board.best) - board.pricing.misfit(board.best.deviance)
         if count := rival_directions(board.pool.problem, board.pool.block[board.best.rows], penalty):
             words = ("principal direction", "s") if count == 1 else (f"{count} principal directions", "")
-            findings.append(_BATCHES.format(*words))
+            findings.append(_BATCHES.format(*words, option("covariates")))
         model, candidates, near_misses, averaging = self._assembler().assemble()
         return Selection(
             model=model,

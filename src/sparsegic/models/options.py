@@ -10,7 +10,7 @@ from sparsegic._arrays import Floats
 from sparsegic._progress import Report
 from sparsegic.criteria import Calibrated, Criterion, CriterionLike, as_criterion
 from sparsegic.data.options import penalty_values, size_or_none, whole_number
-from sparsegic.errors import InputError, instance_of, unknown
+from sparsegic.errors import InputError, instance_of, option, unknown
 from sparsegic.screening import Ranking, Request, screener
 from sparsegic.solvers.penalties import Lasso, as_penalty
 from sparsegic.terms.norms import Norm
@@ -58,9 +58,12 @@ def read_options(
         raise unknown("search", search, SEARCHES)
     search = "path" if search == "auto" and penalty != Lasso() else search
     if search != "path" and (lambdas is not None or threshold is not None or penalty != Lasso()):
-        raise InputError("penalty, lambdas and threshold apply only with search='path'")
+        raise InputError(
+            f"{option('penalty')}, {option('lambdas')} and {option('threshold')} apply only with "
+            f"{option('search', 'path')}"
+        )
     if search != "auto" and first_screen is not None:
-        raise InputError(f"search={search!r} uses every column, so it takes no screener")
+        raise InputError(f"{option('search', search)} uses every column, so it takes no screener")
     return Options(
         structure=structure,
         dependence=dependence,

@@ -10,6 +10,7 @@ from sparsegic._arrays import Bools, Floats
 from sparsegic._threads import parallel_map
 from sparsegic.data.entries import Entries
 from sparsegic.data.folds import deal_folds
+from sparsegic.data.labels import aligned
 from sparsegic.data.prepare import prepare
 from sparsegic.data.vectors import row_weights
 from sparsegic.results.records import Candidate
@@ -19,7 +20,7 @@ Result = TypeVar("Result")
 
 
 class Inputs:
-    """Encoding, gap filling and the expression filter never see y, and are done once. All that sees y is redone."""
+    """Encoding, gap filling and the expression filter learn nothing from y, and are done once. The rest is redone."""
 
     def __init__(self, X: Any, y: Any, options: dict[str, Any]) -> None:
         """`options` are those of `prepare`."""
@@ -29,7 +30,8 @@ class Inputs:
         self.options = options | settled
 
     def on_rows(self, rows: Bools) -> "Inputs":
-        weights = row_weights(self.options.get("sample_weight"), "sample_weight", len(rows), ~self.prepared.used)
+        weights = aligned(self.options.get("sample_weight"), self.prepared.encoded.labels, "sample_weight")
+        weights = row_weights(weights, "sample_weight", len(rows), ~self.prepared.used)
         return Inputs(self.X, self.y, self.options | {"sample_weight": weights * rows})
 
     def link(self, fit: Selection, model: Candidate) -> Floats:

@@ -8,7 +8,7 @@ from sparsegic._arrays import Bools, Floats
 from sparsegic.criteria import CV, Calibrated
 from sparsegic.data.sources import read_sources
 from sparsegic.engine.structures import select_prepared
-from sparsegic.errors import InputError
+from sparsegic.errors import InputError, option
 from sparsegic.models.options import Options
 from sparsegic.resampling.inputs import Inputs
 from sparsegic.results.records import Candidate
@@ -25,7 +25,7 @@ def select_from(inputs: Inputs, options: Options) -> Selection:
 
 def _validated(inputs: Inputs, options: Options, rule: CV) -> Selection:
     if inputs.prepared.schema.features.sampled:
-        raise InputError("criterion='cv' does not apply to the entries of a matrix")
+        raise InputError(f"{option('criterion', 'cv')} does not apply to the entries of a matrix")
     whole = select_prepared(inputs.prepared, options)
     loss = inputs.prepared.problem.loss.with_family(whole.schema.response.family)
     structure = whole.structure if whole.structures else options.structure

@@ -10,11 +10,12 @@ from sparsegic._arrays import Array, Floats, Ints
 from sparsegic._factored import Factors, svd
 from sparsegic.criteria import CV, Calibrated, Criterion, Pricing
 from sparsegic.data.features import read_features
+from sparsegic.data.labels import aligned, labels_of
 from sparsegic.data.response import as_probabilities
 from sparsegic.data.schema import Schema
 from sparsegic.data.vectors import as_numbers, row_vector
 from sparsegic.design.matrices import Sampling
-from sparsegic.errors import InputError, unknown
+from sparsegic.errors import InputError, unknown, worded
 from sparsegic.results.averaging import PoolAverage, average_candidates, average_pool
 from sparsegic.results.notes import notes_on
 from sparsegic.results.records import Candidate, NearMiss, Unit
@@ -197,7 +198,8 @@ class Fitted:
         if kind not in ("response", "mean", "link"):
             raise unknown("kind", kind, ("response", "mean", "link"))
         if self.schema.uses_offset and offset is None:
-            raise InputError("the model was fitted with an offset; pass the new rows' offset, or offset=0")
+            advice = worded(python="pass the new rows' offset, or offset=0", command="name its column with --offset")
+            raise InputError(f"the model was fitted with an offset; {advice}")
         model, features = self.averaged_model if averaged else self.model, self.schema.features
         block = self.schema.read(X, covariates, model.columns)
         eta = model.coef @ block + model.intercept[:, None]
@@ -206,7 +208,7 @@ class Fitted:
         elif model.factors is not None:
             flat = model.factors.dense().reshape(1, -1)
             eta += as_numbers(read_features(X).design.combine(np.arange(flat.size), flat)[0], "X")
-        eta += row_vector(offset, "offset", block.shape[1], 0.0)
+        eta += row_vector(aligned(offset, labels_of(X, covariates), "offset"), "offset", block.shape[1], 0.0)
         if kind == "link":
             return eta[0] if len(eta) == 1 else eta.T
         return self.schema.response.decode(eta, labels=kind == "response")

@@ -34,7 +34,7 @@ def load(path: str | PathLike[str], family: Family | None = None) -> Any:
                 raise InputError(f"{name} holds a graph, which has no family")
             return _graph(result.graph)
         if family is None and result.own_family:
-            raise InputError(f"{name} was fitted with a family of your own; pass that to load")
+            raise InputError(f"{name} was fitted with a family of your own; pass that to sparsegic.load, in Python")
         return _selection(result, family and as_family(family))
     except InputError:
         raise
@@ -112,6 +112,7 @@ def _features(columns: file.Columns) -> Features:
             means=None if encoding.means is None else np.array(encoding.means, float),
             transform=encoding.transform,
             untransformed=encoding.untransformed,
+            gap_shares=encoding.gap_shares,
         ),
         markers=None
         if markers is None

@@ -68,6 +68,7 @@ class Encoding(Struct):
     means: list[Number] | None
     transform: str | None
     untransformed: list[int]
+    gap_shares: dict[int, float] = {}
 
 
 class Markers(Struct):

@@ -18,8 +18,8 @@ def notes_on(model: Candidate, near_misses: list[NearMiss], pricing: Pricing, un
         notes.append("The model is as large as the size cap allows, so more may matter than it shows.")
     if model.separated:
         notes.append(
-            "The model separates some responses perfectly, so maximum likelihood has no finite coefficients. "
-            "Those shown come from a weak ridge: their sizes mean little."
+            "The model separates some responses perfectly, so maximum likelihood has no finite coefficients for the "
+            "selected or kept columns that do so. Their signs hold, but their sizes mean little."
         )
     dispersion = pricing.dispersion(model.deviance, model.n_selected)
     if dims.sample.scale != "free" and dispersion > max(1.2, 1 + 3 * math.sqrt(2 / dims.sample.draws)):

@@ -7,6 +7,7 @@ from sparsegic.criteria import GIC, Calibrated, Pricing
 from sparsegic.criteria.composite import PRICINGS
 from sparsegic.criteria.resolve import CRITERIA
 from sparsegic.data.features import Features
+from sparsegic.data.vectors import plain_labels
 from sparsegic.errors import InputError
 from sparsegic.losses import FAMILIES
 from sparsegic.results import model_file as file
@@ -17,7 +18,7 @@ from sparsegic.results.records import Candidate, Unit
 def save_selection(fit: Fitted, path: str | PathLike[str]) -> None:
     schema, family = fit.schema, fit.schema.response.family
     own_family = type(family) is not type(FAMILIES.get(family.name))
-    classes = None if fit.classes is None else [_label(label) for label in fit.classes.tolist()]
+    classes = None if fit.classes is None else plain_labels(fit.classes)
     result = file.SelectionResult(
         model=_fit(fit.model),
         averaged=_fit(fit.averaged_model),
@@ -45,10 +46,6 @@ def save_selection(fit: Fitted, path: str | PathLike[str]) -> None:
         uncorrected_size=fit.uncorrected_size,
     )
     file.write(result, path)
-
-
-def _label(label: object) -> bool | int | float | str:
-    return label if isinstance(label, int | float) else str(label)
 
 
 def _fit(model: Candidate) -> file.Fit:
@@ -87,6 +84,7 @@ def _columns(features: Features) -> file.Columns:
             means=None if encoding.means is None else encoding.means.tolist(),
             transform=encoding.transform,
             untransformed=encoding.untransformed,
+            gap_shares=encoding.gap_shares,
         ),
         markers=None
         if markers is None

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from sparsegic.data.vectors import plain_labels
 from sparsegic.results.fitted import Fitted
 from sparsegic.results.records import Unit
 from sparsegic.results.text import html_table, magnitude, number, plural, printable, table
@@ -33,7 +34,7 @@ def summarize(fit: Fitted) -> str:
 def about_family(fit: Fitted) -> list[str]:
     """What a reader needs to interpret the coefficients."""
     if fit.family == "binomial" and fit.classes is not None:
-        return ["Coefficients are log odds of {1} against {0}.".format(*fit.classes.tolist())]
+        return ["Coefficients are log odds of {1} against {0}.".format(*plain_labels(fit.classes))]
     if fit.family == "multinomial":
         return ["Each class has a coefficient. The difference between two is their log odds."]
     if fit.family == "cox":
@@ -137,7 +138,7 @@ def as_dict(fit: Fitted) -> dict[str, Any]:
             "markers": fit.schema.features.describe(fit.model.support),
             "kept": list(dict.fromkeys(fit.schema.names_of(fit.model.columns[fit.model.n_selected :]))),
             "family": fit.family,
-            "classes": None if fit.classes is None else fit.classes.tolist(),
+            "classes": None if fit.classes is None else plain_labels(fit.classes),
             "coefficients": fit.coefficients,
             "intercept": np.asarray(fit.intercept).tolist(),
             "responses": fit.schema.response.names,

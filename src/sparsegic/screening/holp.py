@@ -68,7 +68,7 @@ class RowSpace:
     @cached_property
     def spectrum(self) -> tuple[Floats, Floats]:
         """The non-zero eigenvalues and their vectors, of XᵀX for tall data and otherwise of XXᵀ."""
-        advice = "use method='holp' on wide data, or 'sis', which need none"
+        advice = "use the screener 'holp' on wide data, or 'sis', which need none"
         require_room(_COPIES * self.order**2, f"decomposing a Gram matrix of {self.order:,} × {self.order:,}", advice)
         if self.tall:
             overlap = self.cross(self.fixed)

@@ -19,7 +19,9 @@ def tilted(request: Request) -> Ranking:
     """
     problem = request.problem
     if not problem.groups.single or problem.loss.width > 1:
-        raise InputError("tilted correlation is defined for single variables and one response; try method='forward'")
+        raise InputError(
+            "tilted correlation is defined for single variables and one response; try the screener 'forward'"
+        )
     growth = Growth(request)
     while len(growth.units) < min(request.size, len(problem.groups)):
         merits = growth.merits()

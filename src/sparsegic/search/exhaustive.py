@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from sparsegic.errors import InputError
+from sparsegic.errors import InputError, option
 from sparsegic.search.base import Search
 from sparsegic.search.scoreboard import TIE, Scoreboard
 from sparsegic.solvers import Fit, Problem, refit
@@ -61,5 +61,5 @@ def _require_feasible(n_units: int, cap: int, limit: int) -> None:
         if total > limit:
             raise InputError(
                 f"an exhaustive search of {n_units:,} units would refit at least {total:,} models, and the limit is "
-                f"{limit:,}; set max_size to {size - 1} or less, or use the default search"
+                f"{limit:,}; pass {option('max_size', size - 1)} or less, or use the default search"
             )

@@ -15,6 +15,7 @@ from sparsegic.terms import Groups
 
 _RUNS = 16  # of neighbouring columns, which chunked storage reads far faster than scattered ones
 _LEAST_RUN = 3
+_FLAT = 1e-8  # of the largest curvature; Newton's method stops at about a hundredth of this
 
 
 class Problem:
@@ -61,7 +62,7 @@ class Problem:
     def with_loss(self, loss: Loss) -> "Problem":
         """The same columns and weights."""
         twin = copy(self)
-        for name in ("null_coef", "null", "null_scatter", "floor", "sample"):
+        for name in ("null_coef", "null", "null_scatter", "floor", "sample", "fixed_separate"):
             vars(twin).pop(name, None)
         twin.loss = loss
         return twin
@@ -115,6 +116,14 @@ class Problem:
     def null(self) -> Local:
         """The loss at the model with no unit."""
         return self.loss.at(self.null_coef @ self.fixed)
+
+    @cached_property
+    def fixed_separate(self) -> bool:
+        """Whether the fixed columns alone fit some rows perfectly, which leaves no curvature in their direction."""
+        if len(self.fixed) == 1 or not self.ridge:
+            return False
+        curvatures = np.linalg.eigvalsh(self.null.hessian(self.fixed))
+        return bool(curvatures[0] < _FLAT * max(curvatures[-1], self.loss.unit))
 
     @cached_property
     def sample(self) -> Sample:
