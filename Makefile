@@ -4,7 +4,7 @@ BIN := .venv/bin
 # OpenBLAS must pick its own kernels when it is timed.
 BENCH := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m
 
-.PHONY: demo test
+.PHONY: demo test test-lowest
 
 demo: .venv/.installed
 	$(BIN)/sparsegic demo
@@ -14,6 +14,15 @@ test: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest -q
+
+# The same tests, with the oldest release that pyproject.toml allows of each dependency.
+test-lowest: | $(BIN)/python
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv pip compile --quiet --upgrade --resolution lowest-direct --no-header --output-file .venv/lowest.txt \
+		--extra dask --extra disk --extra formats --extra gpu --extra report pyproject.toml
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-lowest
+	$(BIN)/uv pip install --quiet --python .venv-lowest --requirement .venv/lowest.txt --editable ".[dev]"
+	.venv-lowest/bin/pytest -q $(ARGS)
 
 # For example `make bench-speed ARGS=wide`. Each runs the module of that name in benchmarks/.
 bench-%: .venv/.installed-bench .venv-adelie/.installed

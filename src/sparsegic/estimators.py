@@ -2,6 +2,7 @@
 
 from typing import Any, Self
 
+import narwhals
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.feature_selection import SelectorMixin
@@ -77,7 +78,7 @@ class _ColumnSelector(SelectorMixin, BaseEstimator):
             return super().transform(_for_checks(X))
         if (frame := as_frame(X)) is not None:
             chosen = frame[:, self._features.places_in(columns, frame.columns)]
-            numbers = all(dtype.is_numeric() or dtype.is_boolean() for dtype in chosen.schema.values())
+            numbers = all(dtype.is_numeric() or dtype == narwhals.Boolean for dtype in chosen.schema.values())
             return chosen.to_numpy() if numbers and not encoding.gap_shares else chosen.to_native()
         return self._features.read(X, columns).T
 

@@ -71,16 +71,20 @@ def with_empty_text(frame):
     return frame.fillna({name: "" for name in ("site", "day") if name in frame})
 
 
+def for_r(frame):
+    """The writer takes text only as Python's objects."""
+    text = {name: pd.StringDtype("python") for name in ("site", "day") if name in frame}
+    return frame.astype(text).set_axis(frame.index.astype(object)).set_axis(frame.columns.astype(object), axis=1)
+
+
 WRITERS = {
     "t.xlsx": lambda frame, rng: typed(frame).to_excel("t.xlsx", startrow=rng.integers(3), startcol=rng.integers(3)),
     "t.parquet": lambda frame, rng: typed(frame).rename_axis(rng.choice([None, "name"])).to_parquet("t.parquet"),
     "t.dta": lambda frame, _: pyreadstat.write_dta(with_empty_text(frame), "t.dta"),
     "t.sav": lambda frame, _: pyreadstat.write_sav(with_empty_text(frame), "t.sav"),
     "t.xpt": lambda frame, _: pyreadstat.write_xport(with_empty_text(frame), "t.xpt"),
-    "t.rds": lambda frame, _: rdata.write_rds("t.rds", frame.convert_dtypes(convert_integer=False)),
-    "t.RData": lambda frame, _: rdata.write_rda(
-        "t.RData", {"d": frame.convert_dtypes(convert_integer=False), "k": 1.0}
-    ),
+    "t.rds": lambda frame, _: rdata.write_rds("t.rds", for_r(frame)),
+    "t.RData": lambda frame, _: rdata.write_rda("t.RData", {"d": for_r(frame), "k": 1.0}),
 }
 
 

@@ -9,6 +9,7 @@ import sparsegic as sg
 from benchmarks.matrix_problems import completion_problem, planted, responses_problem, trace_problem
 from examples.own_loss import Gamma
 
+pytestmark = pytest.mark.filterwarnings("ignore::sparsegic.DataWarning")
 SAVED = Path(__file__).parent / "saved"
 
 

@@ -28,7 +28,7 @@ def test_default_search_finds_the_exhaustive_minimum(seed):
 
 
 def test_an_infeasible_exhaustive_search_is_refused(rng):
-    with pytest.raises(sg.InputError, match="max_size to 2 or less"):
+    with pytest.raises(sg.InputError, match="max_size=2 or less"):
         sg.select(rng.standard_normal((50, 1000)), rng.standard_normal(50), search="exhaustive")
 
 

@@ -113,11 +113,11 @@ def _sort_out(table: Table, recipe: Recipe) -> tuple[list[int], dict[int, Floats
     unclear = sorted(dated.keys() - dates.keys())
     advice = f"spell them as 2024-12-31, or name them in {option('categorical')}"
     if clash := kept.intersection(unclear):
-        raise InputError(f"column {names[min(clash)]!r} is kept, but its dates could be read in two ways; {advice}")
+        raise InputError(f"column {names[min(clash)]!r} is kept, but its dates do not have the year first; {advice}")
     findings = [
         ("Taken for identifiers, and not used: {}.", labels),
         (f"Copies of the response, and not used unless named in {option('keep')}: {{}}.", copies),
-        (f"Dates that could be read in two ways, and not used: {{}}. To use them, {advice}.", unclear),
+        (f"Dates without the year first, and not used: {{}}. To use them, {advice}.", unclear),
         ("Dates, counted in days since 1970: {}.", list(dates)),
     ]
     notes = [note.format(listed([names[j] for j in columns], 5)) for note, columns in findings if columns]

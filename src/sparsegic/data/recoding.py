@@ -10,6 +10,7 @@ from sparsegic.data.transforms import transform_dense
 from sparsegic.errors import InputError, listed, warn
 
 _CHANCE = 1e-3  # a column that is less likely than this to be empty by chance was lost on the way
+_LEAST_SHARE = 0.01  # any column may have a gap now and then, so one row alone is always predicted
 
 
 def recode(encoding: Encoding, table: Table, sources: list[int], columns: list[int]) -> Floats:
@@ -38,7 +39,7 @@ def recode(encoding: Encoding, table: Table, sources: list[int], columns: list[i
 def report_gaps(gaps: dict[str, tuple[int, float]], n_rows: int) -> None:
     """`gaps` has, by name, how many of the new rows lack a value, and the share that did when fitting."""
     for name, (count, share) in gaps.items():
-        if count == n_rows and share**n_rows < _CHANCE:
+        if count == n_rows and max(share, _LEAST_SHARE) ** n_rows < _CHANCE:
             raise InputError(f"the model needs the column {name!r}, which is empty in every row of the new data")
     if patchy := [name for name, (count, _) in gaps.items() if count]:
         total = sum(count for count, _ in gaps.values())

@@ -23,7 +23,9 @@ def read_utf8(path: Path) -> bytes:
     """Valid UTF-8, without a byte-order mark, in which every line ends in a line feed alone."""
     data = read_bytes(path).removeprefix(codecs.BOM_UTF8)
     if b"\0" in data[:8192] and not data.startswith(_UTF16_MARKS):
-        raise InputError(f"{path.name} is not a text file, and its ending names no format that can be read here")
+        raise InputError(
+            f"{path.name} has NUL bytes, so it is no text file, and its ending names no format that can be read here"
+        )
     try:
         if not data.isascii():
             data.decode()
