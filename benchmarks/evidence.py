@@ -1,14 +1,8 @@
-"""Error rates and coverage of sample splitting, and the held-out accuracy of averaged prediction."""
+"""Error rates and coverage of sample splitting."""
 
 import argparse
-from pathlib import Path
 
 import numpy as np
-import polars as pl
-from sklearn.linear_model import LassoCV
-from sklearn.model_selection import KFold, cross_val_predict
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 import sparsegic as sg
 from benchmarks.dependence import simulated_settings
@@ -54,29 +48,11 @@ def splitting(runs):
         print_row(name, *(f"{np.mean(shares):.1%}" if shares else "" for shares in (false, found, covered)))
 
 
-def averaging(folder, repeats=3):
-    print_header("held-out R²", "selected model", "averaged", "cross-validated lasso")
-    for name, target in [("riboflavin", "y"), ("eyedata", "y"), ("gasoline", "octane")]:
-        table = pl.read_csv(folder / f"{name}.csv.gz", infer_schema_length=None)
-        X, y, errors = table.drop(target).to_numpy(), table[target].to_numpy(), []
-        for seed in range(repeats):
-            folds, ours = list(KFold(10, shuffle=True, random_state=seed).split(X)), np.zeros((2, len(y)))
-            for train, test in folds:
-                fit = sg.select(X[train], y[train])
-                ours[:, test] = fit.predict(X[test]), fit.predict(X[test], averaged=True)
-            lasso = make_pipeline(
-                StandardScaler(), LassoCV(alphas=40, eps=0.01, cv=KFold(10, shuffle=True, random_state=0), tol=1e-3)
-            )
-            errors.append(np.mean((np.vstack([ours, cross_val_predict(lasso, X, y, cv=folds)]) - y) ** 2, axis=1))
-        print_row(name, *(1 - np.mean(errors, axis=0) / y.var()))
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, help="measure averaging on the public tables in this folder instead")
     parser.add_argument("--runs", type=int, default=100)
     args = parser.parse_args()
-    return averaging(args.data) if args.data else splitting(args.runs)
+    splitting(args.runs)
 
 
 if __name__ == "__main__":

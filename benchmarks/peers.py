@@ -108,6 +108,42 @@ class Adelie:
         return json.loads(self._process.stdout.readline())
 
 
+class R:
+    """cv.glmnet and susie, with their defaults, in one process of the Rscript on the path."""
+
+    def __enter__(self):
+        self._folder = tempfile.TemporaryDirectory()
+        command = ["Rscript", Path(__file__).with_name("r_worker.R")]
+        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        return self
+
+    def __exit__(self, *_):
+        self._process.communicate()
+        self._folder.cleanup()
+
+    def lasso(self, X, y, family):
+        """Seconds, intercepts and coefficients (a row a class), at the least error in ten folds."""
+        seconds, answer = self._ask("lasso", X, y, family)
+        fits = (np.r_[0, answer] if family == "cox" else answer).reshape(-1, X.shape[1] + 1)
+        return seconds, fits[:, 0], fits[:, 1:]
+
+    def susie(self, X, y, effects=10):
+        """Seconds, inclusion probabilities and 95% credible sets."""
+        seconds, answer = self._ask("susie", X, y, effects)
+        inclusion, *sets = answer.reshape(-1, X.shape[1])
+        return seconds, inclusion, [np.flatnonzero(members) for members in sets]
+
+    def _ask(self, task, X, y, setting):
+        folder = Path(self._folder.name)
+        for name, values in (("X", X), ("y", y)):
+            np.asarray(values, float).T.tofile(folder / name)
+        print(task, folder, len(X), setting, sep="\t", file=self._process.stdin, flush=True)
+        if self._process.stdout.readline() != "done\n":
+            raise RuntimeError(f"R failed at {task}")
+        answer = np.fromfile(folder / "answer")
+        return answer[0], answer[1:]
+
+
 def print_row(*cells):
     """One row of a Markdown table."""
     print(

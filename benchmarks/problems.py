@@ -52,8 +52,8 @@ def suite(own: dict, folder: Path | None, workloads: bool = False) -> dict[str, 
     """Makers of problems by name: our own, or those of a folder with `scenarios.py` and `workloads.py`."""
     if folder is None:
         return {name: partial(own_case, settings) for name, settings in own.items()}
-    scenarios = _import(folder / "scenarios.py")
-    grid = _import(folder / "workloads.py").WORKLOADS if workloads else scenarios.GRID
+    scenarios = import_file(folder / "scenarios.py")
+    grid = import_file(folder / "workloads.py").WORKLOADS if workloads else scenarios.GRID
 
     def make(name, seed):
         problem = scenarios.make(name, seed, grid)
@@ -106,7 +106,7 @@ def own_case(settings, seed):
     return Case(problem.X, problem.y, problem.family, problem.groups, problem.errors)
 
 
-def _import(path):
+def import_file(path):
     spec = importlib.util.spec_from_file_location(path.stem, path)
     sys.modules[path.stem] = module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)

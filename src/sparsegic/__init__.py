@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from sparsegic.api.evidence import stability as stability
     from sparsegic.api.graph import select_graph as select_graph
     from sparsegic.api.path import path as path
+    from sparsegic.api.posterior import posterior as posterior
     from sparsegic.api.screen import screen as screen
     from sparsegic.api.select import select as select
     from sparsegic.criteria import CV as CV
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     from sparsegic.results.graph import Graph as Graph
     from sparsegic.results.loading import load as load
     from sparsegic.results.path import Path as Path
+    from sparsegic.results.posterior import Posterior as Posterior
     from sparsegic.results.screening import Screening as Screening
     from sparsegic.results.selection import Selection as Selection
     from sparsegic.simulation import simulate as simulate
@@ -55,6 +57,8 @@ _HOMES = {
     "io.side_tables": ["read_gmt"],
     "results.graph": ["Graph"],
     "api.path": ["path"],
+    "api.posterior": ["posterior"],
+    "results.posterior": ["Posterior"],
     "api.screen": ["screen"],
     "api.select": ["select"],
     "criteria": ["CV", "EBIC", "GIC", "Theory"],

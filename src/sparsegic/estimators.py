@@ -1,5 +1,6 @@
 """scikit-learn estimators over `select` and `screen`."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import narwhals
@@ -11,6 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets, type_of_targe
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sparsegic._arrays import Array, Bools, Floats
+from sparsegic.api.posterior import select_and_weigh
 from sparsegic.api.screen import screen
 from sparsegic.api.select import select
 from sparsegic.criteria import CriterionLike
@@ -101,7 +103,11 @@ class _GICModel(_ColumnSelector):
     __metadata_request__fit = __metadata_request__score = __metadata_request__predict = _ROW_ARGUMENTS
 
     def _select(self, X: Any, y: Array, **arguments: Any) -> Self:
-        self.result_ = select(X, y, **self.get_params(deep=False), **arguments)
+        options = self.get_params(deep=False) | arguments
+        self.posterior_ = select_and_weigh(X, y, 0, options) if options.pop("averaged") else None
+        self.result_ = select(X, y, **options) if self.posterior_ is None else self.posterior_.selection
+        # What predicts, and so what `coef_` describes.
+        self._fitted = replace(self.result_, model=self.result_.averaged_model) if self.posterior_ else self.result_
         self._remember(self.result_.schema.features, self.result_.support, self.result_.schema.kept)
         self.criterion_, self.rank_ = self.result_.criterion, self.result_.rank
         return self
@@ -110,7 +116,7 @@ class _GICModel(_ColumnSelector):
         check_is_fitted(self)
         if _is_plain(X):
             X = validate_data(self, _for_checks(X), reset=False, allow_nd=True, accept_sparse="csc")
-        return self.result_.predict(X, covariates=covariates, offset=offset, kind=kind)
+        return self._fitted.predict(X, covariates=covariates, offset=offset, kind=kind)
 
     def _scored_rows(self, X: Any, y: Any, weights: Any, offset: Any, covariates: Any) -> tuple[Array, Array, Floats]:
         """The responses, predictions and weights of the rows that have a response."""
@@ -134,7 +140,8 @@ class GICRegressor(RegressorMixin, _GICModel):
     """A regression of any family on the variables or groups that `select` chooses, and a selector of them.
 
     The parameters are those of `select`. After `fit`: `coef_`, `intercept_`, `support_`, `rank_`, `criterion_`,
-    and the whole selection in `result_`.
+    and the whole selection in `result_`. With `averaged`, the coefficients and predictions are the posterior mean's,
+    and `posterior_` is the whole posterior.
     """
 
     def __init__(
@@ -153,7 +160,9 @@ class GICRegressor(RegressorMixin, _GICModel):
         search: str = "auto",
         screen: Any = "auto",
         penalty: str | Lasso = "lasso",
+        averaged: bool = False,
     ) -> None:
+        self.averaged = averaged
         self.family = family
         self.structure, self.groups, self.keep, self.categorical = structure, groups, keep, categorical
         self.error_rate, self.criterion = error_rate, criterion
@@ -173,7 +182,7 @@ class GICRegressor(RegressorMixin, _GICModel):
         X, y = self._validated(X, y, y_numeric=True, multi_output=True)
         rows = {"sample_weight": sample_weight, "frequency": frequency, "offset": offset, "strata": strata}
         self._select(X, y, covariates=covariates, **rows)
-        self.coef_, self.intercept_ = self.result_.coef, self.result_.intercept
+        self.coef_, self.intercept_ = self._fitted.coef, self._fitted.intercept
         if np.ndim(self.intercept_):  # scikit-learn's linear models have a row a response
             self.coef_ = self.coef_.T
         return self
@@ -217,7 +226,9 @@ class GICClassifier(ClassifierMixin, _GICModel):
         search: str = "auto",
         screen: Any = "auto",
         penalty: str | Lasso = "lasso",
+        averaged: bool = False,
     ) -> None:
+        self.averaged = averaged
         self.structure, self.groups, self.keep, self.categorical = structure, groups, keep, categorical
         self.error_rate, self.criterion = error_rate, criterion
         self.max_size, self.n_candidates = max_size, n_candidates
@@ -247,8 +258,8 @@ class GICClassifier(ClassifierMixin, _GICModel):
         )
         self.classes_ = self.result_.classes
         self.coef_, self.intercept_ = (
-            self.result_.coef.T if np.ndim(self.result_.intercept) else self.result_.coef[None],
-            np.atleast_1d(self.result_.intercept),
+            self._fitted.coef.T if np.ndim(self._fitted.intercept) else self._fitted.coef[None],
+            np.atleast_1d(self._fitted.intercept),
         )
         return self
 

@@ -1,5 +1,3 @@
-import pickle
-
 import numpy as np
 import pytest
 from scipy import stats
@@ -67,17 +65,6 @@ def test_cross_validation_redoes_the_selection(rng):
         result.predicted[fold], sg.select(data.X[~fold], data.y[~fold]).predict(data.X[fold], kind="mean")
     )
     assert result.scores["accuracy"] > 0.75
-
-
-def test_averaging_matches_enumeration(rng):
-    data = sg.simulate(60, 5, 3, signal=0.5, correlation=0.7)
-    fit, total, weight = sg.select(data.X, data.y, criterion="bic"), 0, 0
-    for mask in (np.array(bits, bool) for bits in np.ndindex(*[2] * 5)):
-        oracle = glm("gaussian", data.X[:, mask], data.y)
-        share = np.exp(-(60 * np.log(oracle.deviance / 60) + mask.sum() * np.log(60)) / 4)
-        total, weight = total + share * oracle.mu, weight + share
-    np.testing.assert_allclose(fit.predict(data.X, averaged=True), total / weight, atol=0.03)
-    assert pickle.loads(pickle.dumps(fit)).averaging.coef.tolist() == fit.averaged_model.coef.tolist()
 
 
 def test_an_empty_result_says_what_could_have_been_found(rng):

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.special import betainc
 
-from sparsegic._arrays import Bools, Floats, Ints
+from sparsegic._arrays import Floats, Ints
 from sparsegic._linalg import orthonormalizer, unit_length
-from sparsegic._progress import reporting
 from sparsegic._threads import own_threads
 from sparsegic.criteria import Calibrated, Dimensions, Pricing
 from sparsegic.data.options import whole_number
@@ -18,10 +17,8 @@ from sparsegic.dependence.assumptions import own_inflation
 from sparsegic.engine.dependent import whiten_for_screening
 from sparsegic.errors import InputError
 from sparsegic.resampling import splitting
-from sparsegic.resampling.inputs import Inputs
+from sparsegic.resampling.held_out import validate
 from sparsegic.resampling.job import DATA_OPTIONS, Job, only, require_known
-from sparsegic.resampling.scores import observed_like, scores_of
-from sparsegic.resampling.validated import select_from
 from sparsegic.results.evidence import Associations, Inference, Stability, Validation
 from sparsegic.screening import SCREENERS, Request
 from sparsegic.solvers import Problem
@@ -100,17 +97,8 @@ def split_inference(
 def cross_validate(
     X: Any, y: Any, folds: int = 10, *, averaged: bool = False, seed: int = 0, **options: Any
 ) -> Validation:
-    """Held-out error, with the whole selection redone in each fold."""
-    count, job = whole_number(folds, "folds", 2), Job(X, y, options)
-    with reporting(job.progress, "validating", count) as report:
+    """Held-out error of the selected model, the averaged one and a baseline, with all the work redone in each fold.
 
-        def held_out(training: Inputs, held: Bools) -> tuple[Ints, Floats, int]:
-            fit = select_from(training, job.options)
-            report(f"validating: a fold selected {fit.model.size}")
-            means = job.inputs.means(fit, fit.averaged_model if averaged else fit.model)
-            return np.flatnonzero(held), means[held], fit.model.size
-
-        rows, means, sizes = zip(*job.inputs.across_folds(job.options.dependence, count, seed, held_out), strict=True)
-    predicted, loss = np.concatenate(means)[np.concatenate(rows).argsort()], job.inputs.prepared.problem.loss
-    scores = scores_of(loss, predicted, job.fit.classes is not None)
-    return Validation(scores, observed_like(loss, predicted), predicted, list(sizes))
+    `averaged` says whether the result's `scores` and `predicted` are the averaged model's or the selected one's.
+    """
+    return validate(Job(X, y, options), whole_number(folds, "folds", 2), seed, averaged)

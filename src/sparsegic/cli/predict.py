@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 def predict(
     model: Annotated[Path, Argument(help="A model from select --save.")],
     files: FileOptions,
-    averaged: Annotated[bool, Option("--averaged", help="Average over many models; needs more columns.")] = False,
+    averaged: Annotated[
+        bool, Option("--averaged", help="Average over many models, as a saved posterior always does.")
+    ] = False,
     out: Annotated[Path | None, Option(help="Write the predictions here, not to standard output.")] = None,
     as_json: Json = False,
 ) -> None:
@@ -31,7 +33,9 @@ def predict(
     from sparsegic.results.text import printable
 
     check_outputs([out], [model, *files.paths()])
-    if not isinstance(fit := sg.load(model), sg.Selection):
+    if isinstance(fit := sg.load(model), sg.Posterior):
+        fit, averaged = fit.selection, True
+    if not isinstance(fit, sg.Selection):
         raise InputError(f"{model.name} holds a graph, which has no response to predict")
     features, beside = fit.schema.features, fit.schema.covariates
     text = _text_columns(features) + (_text_columns(beside) if beside else [])

@@ -43,10 +43,14 @@ class SearchOptions:
 
 @dataclass
 class OutputOptions:
+    posterior: Annotated[
+        bool, EVIDENCE("Each variable's probability, credible sets and discoveries.", "--posterior")
+    ] = False
+    fdr: Annotated[float | None, EVIDENCE("The discoveries' false discovery rate; by default 0.1.")] = None
     stability: Annotated[int, EVIDENCE("Select again on this many subsamples.", min=0)] = 0
     splits: Annotated[int, EVIDENCE("P-values and intervals from this many sample splits.", min=0)] = 0
-    cv: Annotated[int, EVIDENCE("Held-out error in this many folds.", min=0)] = 0
-    seed: Annotated[int, EVIDENCE("For subsamples, splits and folds.", min=0)] = 0
+    cv: Annotated[int, EVIDENCE("Held-out error in this many folds, beside a baseline.", min=0)] = 0
+    seed: Annotated[int, EVIDENCE("For the posterior, subsamples, splits and folds.", min=0)] = 0
     out: Annotated[Path | None, MAIN("Write the selected table as CSV.")] = None
     marginal: Annotated[Path | None, OUTPUT("Write every column's marginal association as CSV.")] = None
     save: Annotated[Path | None, MAIN("Write the model as JSON, for predict.")] = None
@@ -62,14 +66,18 @@ def select(
     as_json: Json = False,
 ) -> None:
     """Select the variables, groups or matrix directions that matter."""
+    from sparsegic.api.posterior import select_and_weigh
     from sparsegic.cli.loading import load, screening_method
     from sparsegic.io.writing import annotated
+    from sparsegic.results.posterior import FDR, require_share
     from sparsegic.results.text import table
 
     inputs = [*files.paths(), *model.paths(), *rows.paths(), *array_files(search.screen)]
     check_outputs([output.out, output.marginal, output.save, output.report], inputs)
     for module in ("jinja2", "matplotlib") if output.report else ():
         require(module, "report")
+    if output.fdr is not None:
+        require_share(output.fdr, "fdr")
     data = load(files, model, rows)
     progress = sys.stderr.isatty() if search.progress is None else search.progress
     parsed = {
@@ -78,9 +86,13 @@ def select(
         "progress": progress,
     }
     options: dict[str, Any] = data.arguments | vars(search) | parsed
-    fit = sg.select(data.X, data.y, **options)
+    post = select_and_weigh(data.X, data.y, output.seed, options) if output.posterior or output.fdr else None
+    fit = sg.select(data.X, data.y, **options) if post is None else post.selection
     fit = replace(fit, findings=[*fit.findings, *data.notes])
-    evidence = _evidence(data, options, output)
+    evidence: dict[str, Tabular] = (
+        {} if post is None else {"posterior": replace(post, selection=fit).at(output.fdr or FDR)}
+    )
+    evidence |= _evidence(data, options, output)
     header, cells = annotated(
         ["column"], [[name] for name in fit.to_dict()["selected"]] if data.annotations else [], data.annotations
     )
@@ -114,11 +126,15 @@ def _write(
     output: OutputOptions,
 ) -> None:
     from sparsegic.io.writing import annotated, as_csv, selected_table
+    from sparsegic.results.posterior import Findings
 
+    post = findings.posterior if isinstance(findings := evidence.get("posterior"), Findings) else None
     if output.save:
-        fit.save(output.save)
+        (post or fit).save(output.save)
     if output.out:
-        write_atomically(output.out, as_csv(*annotated(*selected_table(fit), data.annotations, fit.schema.features)))
+        write_atomically(
+            output.out, as_csv(*annotated(*selected_table(fit, post), data.annotations, fit.schema.features))
+        )
     features = fit.schema.features
     one_list = len(features.shape) == 1 and fit.schema.response.names is None
     if output.marginal or (output.report and one_list):

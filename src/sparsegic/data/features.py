@@ -10,12 +10,13 @@ import numpy as np
 
 from sparsegic._arrays import Array, Bools, Floats, Ints
 from sparsegic._foreign import index_of
+from sparsegic._threads import split
 from sparsegic.data.encoding import Encoding, Recipe, encode
 from sparsegic.data.entries import Entries
 from sparsegic.data.frames import as_frame, frame_table, named_by_numbers
 from sparsegic.data.genotypes import Genotypes, Markers
 from sparsegic.data.labels import is_default, numbers_rows
-from sparsegic.data.recoding import recode
+from sparsegic.data.recoding import Gaps, recode
 from sparsegic.data.sparse_encoding import encode_sparse, transformed
 from sparsegic.data.storage import is_sparse
 from sparsegic.data.table import Table
@@ -24,8 +25,11 @@ from sparsegic.data.transforms import TRANSFORMS
 from sparsegic.data.unusable import Outcome
 from sparsegic.data.vectors import as_labels, as_numbers, as_vector
 from sparsegic.design import Dense, Design, Sparse
+from sparsegic.design.base import total
 from sparsegic.design.device import to_host
 from sparsegic.errors import InputError, listed, option, unknown, worded
+
+_FEW_COLUMNS, _PIECE_VALUES = 500, 1 << 23
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,17 +135,34 @@ class Features:
         labels = as_labels(as_vector(groups, "groups", self.width, "columns"), "groups", "column")
         return np.r_[labels, labels[[self.encoding.source(j) for j in range(self.width, self.count)]]]
 
+    def combine(self, X: Any, columns: Ints, coef: Floats) -> Floats:
+        """`coef @ read(X, columns)`. An averaged model has every column, so it reads them in pieces."""
+        if isinstance(X, Encoded):
+            X.design.record(columns)
+            return X.design.combine(columns, coef) if len(columns) else np.zeros((len(coef), X.design.shape[0]))
+        pieces, gaps = [slice(None)], Gaps()
+        if len(columns) > _FEW_COLUMNS and as_frame(X) is None:
+            X = read_table(X)
+            X = replace(X, values=X.values.tocsc()) if is_sparse(X.values) else X
+            pieces = split(len(columns), max(_PIECE_VALUES // X.shape[0], _FEW_COLUMNS))
+        eta = total([coef[:, piece] @ self._read(X, columns[piece], gaps) for piece in pieces])
+        gaps.report(eta.shape[1])
+        return eta
+
     def read(self, X: Any, columns: Ints) -> Floats:
         """These columns of new data, a row a column: by name from a frame, and otherwise by position."""
-        if isinstance(X, Encoded):
-            return X.design.read(columns)
+        block = self._read(X, columns, gaps := Gaps())
+        gaps.report(block.shape[1])
+        return block
+
+    def _read(self, X: Any, columns: Ints, gaps: Gaps) -> Floats:
         if self.sampled != isinstance(X, Entries):
             raise InputError(f"X must {'be' if self.sampled else 'not be'} Entries, as when the model was fitted")
         if self.sampled:
             X.require_within(self.shape)
             return np.zeros((0, len(X)))
         if isinstance(X, Genotypes) and self.markers is not None and self.encoding.means is not None:
-            return X.calls_like(self.names_of(columns), self.markers.take(columns), self.encoding.means[columns])
+            return X.calls_like(self.names_of(columns), self.markers.take(columns), self.encoding.means[columns], gaps)
         encoding, sources = self.encoding, self.encoding.sources(columns.tolist())
         table = self._table(X, sources)
         if is_sparse(table.values):
@@ -150,7 +171,7 @@ class Features:
             encoding = replace(encoding, transform=None)
             needed = np.searchsorted(sources, sources := encoding.sources(columns.tolist()))
             table = Table(values[:, needed].toarray(), self.names_of(np.array(sources, np.int64)))
-        block = recode(encoding, table, sources, columns.tolist())
+        block = recode(encoding, table, sources, columns.tolist(), gaps)
         for j in np.flatnonzero(~np.isfinite(block).all(axis=1)):
             as_numbers(block[j], f"column {self.names_of(columns[[j]])[0]!r} of X")
         return block

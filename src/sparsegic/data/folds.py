@@ -20,8 +20,8 @@ def deal_folds(prepared: Prepared, sources: Sources, count: int, rng: np.random.
     n, strata = len(loss.weights), None
     if sources.labels:
         blocks = np.unique(row_labels(sources.labels[0], "dependence", used), return_inverse=True)[1]
-    elif (sets := loss.matched_sets) is not None and sets.max() + 1 >= count:
-        blocks = sets
+    elif loss.strata is not None and loss.strata.max() + 1 >= max(count, np.sqrt(n)):
+        blocks = loss.strata  # splitting small strata would leave their rows little to be compared with
     elif sources.time:
         blocks = (np.arange(n) + rng.integers(n)) % n * (count if count > 2 else _HALVING_BLOCKS) // n
     else:

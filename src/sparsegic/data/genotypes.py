@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sparsegic._arrays import Array, Floats, Ints
-from sparsegic.data.recoding import report_gaps
+from sparsegic.data.recoding import Gaps
 from sparsegic.data.table import Table
 from sparsegic.design.packed import Packed
 from sparsegic.errors import InputError
@@ -58,21 +59,24 @@ class Genotypes(Table):
         """The .fam file's, with NaN where missing. Controls are 1 and cases 2."""
         return self.samples["PHENOTYPE"].to_numpy()
 
-    def calls_like(self, ids: list[str], markers: Markers, means: Floats) -> Floats:
+    def calls_like(self, ids: list[str], markers: Markers, means: Floats, gaps: Gaps) -> Floats:
         """The counts of these markers' counted alleles, a row a marker, whatever the filters left out here."""
-        fileset, wanted = self.fileset, set(ids)
-        places = {name: j for j, name in enumerate(fileset.ids) if name in wanted}
+        fileset, places = self.fileset, self._places
         if lacking := [name for name in ids if name not in places]:
             raise InputError(f"the model needs the marker {lacking[0]!r}, which {fileset.source} lacks")
         found = np.array([places[name] for name in ids], np.int64)
         ours = fileset.markers.take(found)
-        swapped = np.array(
-            [_is_swapped(name, markers.describe(j), ours.describe(j)) for j, name in enumerate(ids)], bool
-        )
+        swapped = (ours.counted_allele != markers.counted_allele) | (ours.other_allele != markers.other_allele)
+        for j in np.flatnonzero(swapped).tolist():
+            swapped[j] = _is_swapped(ids[j], markers.describe(j), ours.describe(j))
         design = Packed(fileset.calls, fileset.n_samples, found, np.where(swapped, 2 - means, means))
-        gaps = zip(ids, design.tally(self.rows)[1].astype(int).tolist(), strict=True)
-        report_gaps({name: (count, _USUAL_GAP_SHARE) for name, count in gaps}, len(self.rows))
+        for name, count in zip(ids, design.tally(self.rows)[1].astype(int).tolist(), strict=True):
+            gaps.add(name, count, _USUAL_GAP_SHARE)
         return design.gather(np.arange(len(ids)), 2.0 * swapped, 1 - 2.0 * swapped)[:, self.rows]
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {name: j for j, name in enumerate(self.fileset.ids)}
 
     def __repr__(self) -> str:
         return "Genotypes({:,} samples, {:,} markers, from {})".format(*self.shape, self.fileset.source)

@@ -13,7 +13,25 @@ _CHANCE = 1e-3  # a column that is less likely than this to be empty by chance w
 _LEAST_SHARE = 0.01  # any column may have a gap now and then, so one row alone is always predicted
 
 
-def recode(encoding: Encoding, table: Table, sources: list[int], columns: list[int]) -> Floats:
+class Gaps:
+    """Those of new rows, by column."""
+
+    def __init__(self) -> None:
+        self._found: dict[str, tuple[int, float]] = {}
+
+    def add(self, name: str, count: int, fitted_share: float) -> None:
+        if count:
+            self._found[name] = count, fitted_share
+
+    def report(self, n_rows: int) -> None:
+        for name, (count, share) in self._found.items():
+            if count == n_rows and max(share, _LEAST_SHARE) ** n_rows < _CHANCE:
+                raise InputError(f"the model needs the column {name!r}, which is empty in every row of the new data")
+        if total := sum(count for count, _ in self._found.values()):
+            warn(f"Missing values, treated as when fitting: {total:,}, in {listed(list(self._found))}.")
+
+
+def recode(encoding: Encoding, table: Table, sources: list[int], columns: list[int], gaps: Gaps) -> Floats:
     """The encoded columns, a row each, from a table that holds just the `sources`."""
     names = dict(zip(sources, table.names or [f"x{j}" for j in sources], strict=True))
     place = {source: k for k, source in enumerate(sources)}
@@ -25,25 +43,16 @@ def recode(encoding: Encoding, table: Table, sources: list[int], columns: list[i
         transform_dense(values, ~np.isin(sources, encoding.untransformed), encoding.transform, list(names.values()))
     origins = np.array([encoding.source(column) for column in columns], np.int64)
     block = values.T[[place[source] for source in origins.tolist()]]
-    gaps = dict(zip(origins.tolist(), np.isnan(block).sum(axis=1).tolist(), strict=True))
-    for source in sorted(gaps.keys() & encoding.baselines.keys()):
+    counts = dict(zip(origins.tolist(), np.isnan(block).sum(axis=1).tolist(), strict=True))
+    for source in sorted(counts.keys() & encoding.baselines.keys()):
         text = table.text.get(place[source]) or Text.of_numbers(values[:, place[source]])
         own = [columns[row] for row in np.flatnonzero(origins == source)]
-        block[origins == source], gaps[source] = _indicators(encoding, source, own, text, names[source])
+        block[origins == source], counts[source] = _indicators(encoding, source, own, text, names[source])
     if encoding.means is None:
         return block
-    report_gaps({names[j]: (count, encoding.gap_shares.get(j, 0.0)) for j, count in gaps.items()}, len(values))
+    for source, count in counts.items():
+        gaps.add(names[source], count, encoding.gap_shares.get(source, 0.0))
     return np.where(np.isnan(block), encoding.means[columns][:, None], block)
-
-
-def report_gaps(gaps: dict[str, tuple[int, float]], n_rows: int) -> None:
-    """`gaps` has, by name, how many of the new rows lack a value, and the share that did when fitting."""
-    for name, (count, share) in gaps.items():
-        if count == n_rows and max(share, _LEAST_SHARE) ** n_rows < _CHANCE:
-            raise InputError(f"the model needs the column {name!r}, which is empty in every row of the new data")
-    if patchy := [name for name, (count, _) in gaps.items() if count]:
-        total = sum(count for count, _ in gaps.values())
-        warn(f"Missing values, treated as when fitting: {total:,}, in {listed(patchy)}.")
 
 
 def _as_days(text: Text, name: str) -> Floats:

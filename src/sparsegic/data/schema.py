@@ -34,16 +34,17 @@ class Schema:
         extra = [] if self.covariates is None else self.covariates.names_of(columns[~own] - self.features.count, levels)
         return self.features.names_of(columns[own], levels) + extra
 
-    def read(self, X: Any, covariates: Any, columns: Ints) -> Floats:
-        """These columns of new data, a row a column."""
-        block = self.features.read(X, columns[columns < self.features.count])
+    def combine(self, X: Any, covariates: Any, columns: Ints, coef: Floats) -> Floats:
+        """`coef` times these columns of new data, among which the covariates come last."""
         if (covariates is None) != (self.covariates is None):
             raise InputError(f"the model was fitted {'without' if self.covariates is None else 'with'} covariates")
+        own = columns < self.features.count
+        eta = self.features.combine(X, columns[own], coef[:, own])
         if self.covariates is None:
-            return block
+            return eta
         if not isinstance(covariates, Encoded):
             covariates = as_table(aligned(covariates, labels_of(X), "covariates"))
-        extra = self.covariates.read(covariates, np.arange(self.covariates.count))
-        if extra.shape[1] != block.shape[1]:
-            raise InputError(f"X has {block.shape[1]} rows but covariates has {extra.shape[1]}")
-        return np.vstack([block, extra])
+        extra = self.covariates.combine(covariates, np.arange(self.covariates.count), coef[:, ~own])
+        if extra.shape[1] != eta.shape[1]:
+            raise InputError(f"X has {eta.shape[1]} rows but covariates has {extra.shape[1]}")
+        return eta + extra

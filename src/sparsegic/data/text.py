@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from sparsegic._arrays import Floats, Ints
+from sparsegic._arrays import Bools, Floats, Ints
 
 MISSING_LEVEL = "(missing)"
 _MISSING = ["NA", "N/A", "#N/A", "NaN", "NULL", "<NA>", ".", "?", "-", "--", ""]
@@ -50,7 +50,7 @@ class Text:
         missing = missing_spellings(any(re.match(GRADE, level) for level in self.levels))
         return Text.of([None if level in missing else level for level in self.levels], self.codes, self.declared)
 
-    def counts(self, rows: Ints | slice | np.ndarray = slice(None)) -> Ints:
+    def counts(self, rows: Bools | slice = slice(None)) -> Ints:
         return np.bincount(self.codes[rows], minlength=len(self.levels))
 
     @property

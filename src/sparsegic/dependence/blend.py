@@ -14,21 +14,21 @@ _SETTLED = 0.1  # a smaller change of a weight is not worth another decompositio
 class Blend(Form):
     def __init__(self, parts: list[Shared]) -> None:
         self.name = "+".join(dict.fromkeys(part.name for part in parts))
-        self._parts, self._weights = parts, np.eye(len(parts))[0]
+        self._parts, self.weights = parts, np.eye(len(parts))[0]
         self._form = parts[0]
 
     def fit(self, residuals: Floats) -> Correlation:
         correlation = self._form.fit(residuals)
         weights = self._estimate_weights(correlation, residuals)
-        if self._form is self._parts[0] or np.abs(weights - self._weights).max() > _SETTLED:
-            self._weights = weights
+        if self._form is self._parts[0] or np.abs(weights - self.weights).max() > _SETTLED:
+            self.weights = weights
             source = " and ".join(f"{part.source} ({w:.0%})" for part, w in zip(self._parts, weights, strict=True))
             self._form = kinship_from_bands(self._band, correlation.n, source)
             correlation = self._form.fit(residuals)
         return correlation
 
     def _band(self, rows: slice) -> Array:
-        return np.sum([weight * part.band(rows) for part, weight in zip(self._parts, self._weights, strict=True)], 0)
+        return np.sum([weight * part.band(rows) for part, weight in zip(self._parts, self.weights, strict=True)], 0)
 
     def _estimate_weights(self, start: Correlation, residuals: Floats) -> Floats:
         """One scoring step of restricted likelihood (MINQUE), with its traces taken from random probes."""

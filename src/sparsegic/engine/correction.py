@@ -37,6 +37,8 @@ class Rows:
     names: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     limits: tuple[str, ...] = ()
+    relatives: Floats | None = None
+    """As in `PoolAverage`."""
 
     @cached_property
     def winner(self) -> Candidate:

@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 
+from sparsegic._arrays import Floats
 from sparsegic.data.prepare import Prepared
 from sparsegic.data.sources import Sources
 from sparsegic.dependence import Form, Shared
 from sparsegic.dependence.blend import Blend
 from sparsegic.dependence.markers import MarkerPanel
-from sparsegic.engine.correction import Rows, correct
+from sparsegic.dependence.related import SharedCorrelation
+from sparsegic.engine.correction import Correction, Rows, correct
 from sparsegic.errors import worded
 
 _ONE_REGION = (
@@ -46,7 +48,19 @@ class Relations:
             if panel := self._panel.without(*(where[own.support[own.support < len(where)]] for own in models)):
                 form, seeds = self._form_of([panel.kinship()]), corrected.model.pool_units()
                 corrected = correct(plain, form, corrected.residuals, seeds=seeds)
-        return corrected.rows(detected)
+        return replace(corrected.rows(detected), relatives=self._relatives_share(plain.prepared, corrected))
+
+    def _relatives_share(self, prepared: Prepared, corrected: Correction) -> Floats | None:
+        """The best linear unbiased prediction of the random effect, as a coefficient for each marker of X."""
+        problem, correlation = prepared.problem, corrected.correlation
+        own = self._panel is not None and self._panel.columns is problem.columns
+        if not own or not problem.loss.family.quadratic or len(corrected.residuals) > 1:
+            return None
+        assert isinstance(correlation, SharedCorrelation)
+        markers, root = problem.groups.distinct, problem.null.root
+        duals = correlation.whiten_adjoint(correlation.whiten(corrected.residuals)) * root
+        share = correlation.share * (corrected.form.weights[0] if isinstance(corrected.form, Blend) else 1.0)
+        return share / len(markers) * problem.columns.cross(markers, duals) * problem.columns.factor[markers]
 
     def _form_of(self, estimated: list[Shared]) -> Form:
         parts = [*estimated, *self._given]

@@ -8,6 +8,7 @@ from sparsegic._arrays import Ints
 from sparsegic.data.prepare import Prepared
 from sparsegic.engine.combinations import competitors
 from sparsegic.engine.comparison import compare, count_parameters
+from sparsegic.engine.correction import Rows
 from sparsegic.engine.dependent import settle_rows
 from sparsegic.engine.loop import settle
 from sparsegic.models.base import Model
@@ -17,11 +18,16 @@ from sparsegic.models.norms import ByPath, LowRank
 from sparsegic.models.options import Options
 from sparsegic.models.responses import ReducedRank
 from sparsegic.models.rows_and_rank import RowsAndRank
+from sparsegic.results.averaging import PoolAverage
 from sparsegic.results.selection import Selection
 from sparsegic.terms.norms import Norm
 
 
 def select_prepared(prepared: Prepared, options: Options) -> Selection:
+    return settle_selection(prepared, options)[0]
+
+
+def settle_selection(prepared: Prepared, options: Options) -> tuple[Selection, Rows]:
     """The first structure settles the dependence between rows, and the others take that as known."""
     first, *rivals = names = competitors(prepared, options)
     own = {name: replace(options, rule=options.rule.for_structure(name, len(names))) for name in names}
@@ -30,8 +36,10 @@ def select_prepared(prepared: Prepared, options: Options) -> Selection:
     for name in rivals:
         fits[name] = _fit_rival(rows.prepared, own[name], name, fits)
     fit = compare(rows.prepared, fits) if rivals else fits[first]
+    if isinstance(fit.averaging, PoolAverage):
+        fit = replace(fit, averaging=replace(fit.averaging, relatives=rows.relatives))
     findings = [*fit.findings, *rows.notes, *prepared.notes]
-    return replace(
+    fit = replace(
         fit,
         dependence="+".join(rows.names) or "none",
         uncorrected_size=uncorrected_size,
@@ -39,6 +47,7 @@ def select_prepared(prepared: Prepared, options: Options) -> Selection:
         limits=[*fit.limits, *rows.limits],
         passes=prepared.passes,
     )
+    return fit, rows
 
 
 def make_model(options: Options, name: str, prepared: Prepared, seeds: Ints | None = None) -> Model:

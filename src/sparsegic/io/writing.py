@@ -7,6 +7,7 @@ from typing import Any
 
 from sparsegic.data.features import Features
 from sparsegic.io.side_tables import Annotations
+from sparsegic.results.posterior import Posterior
 from sparsegic.results.selection import Selection
 
 
@@ -35,7 +36,7 @@ def annotated(
     return header + annotations.header, [row + annotations.of(row[0]) for row in rows]
 
 
-def selected_table(fit: Selection) -> tuple[list[str], list[list[Any]]]:
+def selected_table(fit: Selection, post: Posterior | None = None) -> tuple[list[str], list[list[Any]]]:
     """A row for each selected column."""
     model, responses = fit.model, fit.schema.response.headings
     units = {column: unit for unit in fit.units for column in unit.columns.tolist()}
@@ -48,5 +49,7 @@ def selected_table(fit: Selection) -> tuple[list[str], list[list[Any]]]:
     ):
         unit = units.get(column)
         evidence = [unit.name, unit.rise, "; ".join(other.name for other in unit.substitutes)] if unit else [""] * 3
-        rows.append([name, *values, *evidence])
-    return ["column", *(responses or ["coefficient"]), "unit", "rise if dropped", "substitutes"], rows
+        chance = [] if post is None else [float(post.inclusion[fit.schema.features.encoding.source(column)])]
+        rows.append([name, *values, *evidence, *chance])
+    header = ["column", *(responses or ["coefficient"]), "unit", "rise if dropped", "substitutes"]
+    return header + ["probability"] * (post is not None), rows

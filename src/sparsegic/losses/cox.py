@@ -38,6 +38,7 @@ class CoxLoss(Loss):
         super().__init__(family, data, precision, frequency, offset)
         self.y, self.width = data[:1], 1
         time, event, stratum = data
+        self.strata = np.unique(stratum, return_inverse=True)[1]
         self._order = order = np.lexsort((-time, stratum))  # so that each risk set extends the one before it
         new_stratum = np.r_[True, np.diff(stratum[order]) != 0]
         firsts = np.flatnonzero(new_stratum | np.r_[True, np.diff(time[order]) != 0])
@@ -71,12 +72,6 @@ class CoxLoss(Loss):
     @property
     def outcomes(self) -> Floats:
         return self.data[1]
-
-    @property
-    def matched_sets(self) -> Ints | None:
-        """Strata that are more than their size. Splitting one would leave its rows little to be compared with."""
-        strata = np.unique(self.data[2], return_inverse=True)[1]
-        return strata if (strata.max() + 1) ** 2 >= len(strata) else None
 
     def _own_deviance(self, eta: Floats) -> float:
         """Without the term that holds the mean predictor at zero."""

@@ -74,6 +74,8 @@ class Loss(ABC):
         """The number of linear predictors."""
         self.outputs: Floats | None = None
         """Orthonormal columns that take the predictors to the rows that users see, where those differ."""
+        self.strata: Ints | None = None
+        """Where the loss only compares rows within sets, and so ignores each set's level: each row's set."""
 
     @abstractmethod
     def at(self, eta: Floats) -> Local:
@@ -121,10 +123,14 @@ class Loss(ABC):
         """What resampling should spread evenly over its folds: each row's class or event, or else a constant."""
         return self.y[0]
 
-    @property
-    def matched_sets(self) -> Ints | None:
-        """Where the loss compares rows within small sets, which resampling must keep whole: each row's set."""
-        return None
+    def without_strata(self, values: Floats, weights: Floats) -> Floats:
+        """Values with a row of data on the last axis, less their weighted means within any strata."""
+        if self.strata is None:
+            return values
+        order = np.argsort(self.strata, kind="stable")
+        starts = np.flatnonzero(np.diff(self.strata[order], prepend=-1))
+        sums = np.add.reduceat((values * weights)[..., order], starts, axis=-1)
+        return values - (sums / np.add.reduceat(weights[order], starts))[..., self.strata]
 
     def fenchel_gap(self, eta: Floats, dual: Floats) -> float:
         """The loss's share of a duality gap, for a dual point on the scale of `Local.residual`. This is an estimate."""

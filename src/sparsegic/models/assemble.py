@@ -38,7 +38,9 @@ class Assembler:
         averaging = None
         if rivals.quadratic is not None and self.original is None and len(best.coef) == 1:
             fixed_coef = best.fixed_coef + best.coef @ rivals.quadratic.give[best.rows]
-            averaging = PoolAverage(rivals.quadratic, self.pool.scale, fixed_coef)
+            averaging = PoolAverage(
+                rivals.quadratic, self.pool.scale, fixed_coef, self.pool.problem.loss.family.quadratic
+            )
         return model, candidates, sorted(misses, key=lambda miss: (miss.price - miss.gain, -miss.gain)), averaging
 
     def _in_column_order(self, fit: Fit) -> list[int]:

@@ -18,6 +18,7 @@ from sparsegic.resampling.scores import observed_like
 from sparsegic.results import plots
 from sparsegic.results.evidence import Stability, Tabular, Validation
 from sparsegic.results.graph import Graph
+from sparsegic.results.posterior import Findings
 from sparsegic.results.selection import Selection
 from sparsegic.results.summary import about_family, headline, tables
 from sparsegic.results.text import html_table, plural
@@ -106,6 +107,11 @@ def _figures(job: Job, evidence: dict[str, Tabular], genome_map: tuple[Any, Any]
             plots.path(solutions.lambdas, solutions.coefs, None, names, strongest, fit.schema.kept),
         )
     for part in evidence.values():
+        if isinstance(part, Findings):
+            yield (
+                "The probability that each column has a real effect. A credible set's members share a colour.",
+                part.plot(),
+            )
         if isinstance(part, Stability) and part.frequencies:
             yield "How often subsamples select each unit. Orange ones were selected on all rows.", part.plot()
 

@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from sparsegic._arrays import Floats, Ints
+from sparsegic._arrays import Bools, Floats, Ints
 from sparsegic._jit import kernel
 from sparsegic.data.response import as_probabilities
 from sparsegic.losses import Loss
+
+_FOLD_ROWS = 5
 
 
 def observed_like(loss: Loss, predicted: Floats) -> Floats:
@@ -13,18 +15,32 @@ def observed_like(loss: Loss, predicted: Floats) -> Floats:
     return loss.data[:2].T if loss.family.is_censored else loss.data.T.reshape(predicted.shape)
 
 
-def scores_of(loss: Loss, predicted: Floats, has_classes: bool) -> dict[str, float]:
+def scores_of(loss: Loss, predicted: Floats, has_classes: bool, taken: Bools, folds: Ints) -> dict[str, float]:
+    """On the `taken` rows."""
+    observed, weights = observed_like(loss, predicted)[taken], loss.weights[taken]
+    predicted, shares = predicted[taken], weights / weights.sum()
     if loss.family.is_censored:
-        return {"concordance": concordance(loss.data, predicted, loss.weights)}
-    observed, shares = observed_like(loss, predicted), loss.weights / loss.n
+        return {"concordance": concordance(loss.data[:, taken], predicted, weights)}
     error, spread = (float(np.mean(shares @ (observed - guess) ** 2)) for guess in (predicted, shares @ observed))
     scores = {"R²": 1 - error / spread if spread else 0.0, "mean squared error": error}
     if has_classes:
         observed, predicted = as_probabilities(observed), as_probabilities(predicted)
         likelihoods = np.maximum(np.sum(observed * predicted, axis=1), 1e-15)
         correct = observed.argmax(axis=1) == predicted.argmax(axis=1)
-        scores |= {"accuracy": float(shares @ correct), "log loss": float(-shares @ np.log(likelihoods))}
+        # Each fold's model has its own intercept, so rows are compared within folds, unless those are too small.
+        within = folds[taken] * (len(folds) >= _FOLD_ROWS * (folds.max() + 1))
+        areas = [
+            concordance(np.array([1 - own, own, within]), chances, weights)
+            for own, chances in zip(observed.T, predicted.T, strict=True)
+        ]
+        scores |= {"accuracy": float(shares @ correct), "AUC": float(np.mean(areas))}
+        scores |= {"log loss": float(-shares @ np.log(likelihoods))}
     return scores | loss.family.own_scores(observed, predicted, shares)
+
+
+def main_measure(measures: list[str]) -> tuple[str, int]:
+    """The one that suits the family best, which is the last, and its sign if more is better."""
+    return measures[-1], 1 if measures[-1] == "concordance" else -1
 
 
 def concordance(data: Floats, risks: Floats, weights: Floats) -> float:

@@ -1,58 +1,76 @@
-"""Criterion-weighted averages of models, for prediction."""
+"""A selection's own average of models. It has no rows of X, so it is over the units that the search had at hand."""
 
 import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sparsegic._arrays import Floats, positions_in
+from sparsegic._arrays import Floats, positions_in, run_norms
 from sparsegic._factored import Factored, svd
 from sparsegic._threads import own_threads
-from sparsegic.criteria import Calibrated, Pricing
+from sparsegic.criteria import Pricing
 from sparsegic.results.records import Candidate
-from sparsegic.search.explorer import Explorer
+from sparsegic.search.chains import Chains
+from sparsegic.search.gibbs import Target
+from sparsegic.search.prior import TYPICAL_COUNT, ModelPrior, Outside
 from sparsegic.search.quadratic import Quadratic
 from sparsegic.solvers.scaling import PoolScale
 
-_TEMPERATURE = 2.0  # posterior weights would have 1, but prices set against false selection are too high for prediction
-_WALKS, _STEPS = 16, 500
 _NEGLIGIBLE = 1e-4
+_VETO = 1e6
 
 
 @dataclass(frozen=True, eq=False)
 class PoolAverage:
-    """What it takes to average over all models in the pool later on. It holds no rows of X."""
+    """What it takes to run the sampler later on."""
 
     quadratic: Quadratic
     scale: PoolScale
     fixed_coef: Floats
     """Those of the quadratic's empty model."""
+    exact: bool
+    """Whether the quadratic is the loss itself. If not, it holds only near the chosen model, whose units stay."""
+    relatives: Floats | None = None
+    """After a correction for kinship from X: each candidate column's share of what relatives have in common."""
 
 
 @own_threads()
 def average_pool(parts: PoolAverage, model: Candidate, pricing: Pricing) -> Candidate:
-    """For other losses than least squares, the average is on the expansion at the chosen model."""
-    quadratic, scale = parts.quadratic, parts.scale
+    quadratic, scale, dims = parts.quadratic, parts.scale, pricing.dims
     if pricing.criterion.paper_scale or model.deviance <= quadratic.floor:
         return model
-    if isinstance(rule := pricing.criterion, Calibrated):  # multipliers guard the error rate; only vetoes matter here
-        vetoes = {unit: factor for unit, factor in (rule.multipliers or {}).items() if factor == math.inf}
-        pricing = pricing.with_noise(vetoes, rule.dispersion)
-    table = pricing.table(scale.units, np.diff(scale.starts), model.size, scale.columns.groups.overlap)
-    coef = Explorer(quadratic, table).average(_TEMPERATURE, _WALKS, _STEPS)
-    sizes = np.maximum.reduceat(np.abs(coef[0]), scale.starts[:-1])
-    rows = positions_in(scale.starts, slots := np.flatnonzero(sizes > _NEGLIGIBLE * sizes.max()))
+    sizes, information = np.diff(scale.starts), float(quadratic.gram.diagonal().mean())
+    vetoes = np.array([_VETO * (pricing.criterion.multiplier(unit) == math.inf) for unit in scale.units.tolist()])
+    df, variance = (quadratic.scale, 0.0) if quadratic.logarithmic else (0.0, 1 / quadratic.scale)
+    n_pinned = 0 if parts.exact else len(quadratic.centre)
+    target = Target(
+        quadratic.gram[None],
+        quadratic.score[None],
+        np.array([quadratic.rss]),
+        np.zeros(1),
+        scale.starts,
+        vetoes,
+        float(df),
+        variance,
+        n_pinned,
+    )
+    outside = Outside.of_noise(dims.n_units - len(sizes), dims.n_units, int(np.median(sizes)), 1)
+    prior = ModelPrior(len(sizes), outside, 1, information, not quadratic.logarithmic, TYPICAL_COUNT)
+    chains = Chains(quadratic.centre, np.full(len(quadratic.centre), dims.sample.draws), seed=0)
+    chains.burn_in(target, prior)
+    coef = chains.run(target, prior, chains.affordable(target, ())).coef[0]
+    norms = run_norms(coef, scale.starts)
+    rows = positions_in(scale.starts, slots := np.flatnonzero(norms > _NEGLIGIBLE * norms.max()))
     fixed_coef = parts.fixed_coef - coef[:, rows] @ quadratic.give[rows]
-    columns, coef, intercept = scale.to_user(slots, coef[:, rows], fixed_coef)
-    selected = len(columns) - len(scale.columns.fixed_columns)
-    return replace(model, units=[], numbers=[], columns=columns, coef=coef, intercept=intercept, n_selected=selected)
+    dense = None if parts.relatives is None else parts.relatives / scale.columns.factor[scale.columns.groups.distinct]
+    return model.as_average(*scale.to_user(slots, coef[:, rows], fixed_coef, dense))
 
 
 def average_candidates(model: Candidate, candidates: list[Candidate], report_scale: float) -> Candidate:
-    """Average the stored candidates."""
+    """Average the stored candidates with the weights exp(−criterion/2)."""
     if report_scale != 1:  # the paper's criterion is on no likelihood scale
         return model
-    weights = np.exp((model.criterion - np.array([c.criterion for c in candidates])) / (2 * _TEMPERATURE))
+    weights = np.exp((model.criterion - np.array([c.criterion for c in candidates])) / 2)
     pairs = [(float(w), c) for w, c in zip(weights / weights.sum(), candidates, strict=True) if w > 0]
     selected = np.unique(np.concatenate([c.support for _, c in pairs]))
     columns = np.r_[selected, model.columns[model.n_selected :]]
@@ -60,15 +78,5 @@ def average_candidates(model: Candidate, candidates: list[Candidate], report_sca
     for weight, candidate in pairs:
         coef[:, [place[j] for j in candidate.columns.tolist()]] += weight * candidate.coef
     terms: list[Factored] = [c.factors.factored() * weight for weight, c in pairs if c.factors is not None]
-    factors = svd(sum(terms[1:], terms[0])) if terms else None
     intercept = np.sum([weight * c.intercept for weight, c in pairs], axis=0)
-    return replace(
-        model,
-        units=[],
-        numbers=[],
-        columns=columns,
-        coef=coef,
-        intercept=intercept,
-        n_selected=len(selected),
-        factors=factors,
-    )
+    return replace(model.as_average(columns, coef, intercept), factors=svd(sum(terms[1:], terms[0])) if terms else None)

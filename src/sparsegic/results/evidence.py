@@ -136,6 +136,11 @@ class Inference(Tabular):
         return vars(self) | {"intervals": {name: interval._asdict() for name, interval in self.intervals.items()}}
 
 
+class Score(NamedTuple):
+    value: float
+    standard_error: float
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Validation(Tabular):
     scores: dict[str, float]
@@ -143,18 +148,42 @@ class Validation(Tabular):
     predicted: Floats
     """Each used row's mean, from the selection that did not see it."""
     sizes: list[int]
+    models: dict[str, dict[str, Score]]
+    """Each measure of the "selected" model, the "averaged" one, and the "baseline" of the kept columns alone."""
+    no_better: list[str]
+    """The models that do not beat the baseline by two standard errors, in the last of the measures."""
+
+    @property
+    def notes(self) -> list[str]:
+        verdict = "is no better than the baseline, beyond what chance allows"
+        return [f"The {name} model {verdict}." for name in self.no_better]
 
     def caption(self) -> str:
-        return (
-            f"Held-out error in {len(self.sizes)} folds, with the selection redone in each "
-            f"({min(self.sizes)} to {max(self.sizes)} selected)."
+        return " ".join(
+            [
+                f"Held-out scores ± standard errors in {len(self.sizes)} folds, with the selection redone in each "
+                f"({min(self.sizes)} to {max(self.sizes)} selected). The baseline has only the intercept and any kept "
+                "columns.",
+                *self.notes,
+            ]
         )
 
     def contents(self) -> Contents:
-        return ["measure", "held out"], [[name, number(value, 3)] for name, value in self.scores.items()], "<>"
+        rows = [
+            [
+                measure,
+                *(
+                    f"{number(own[measure].value, 3)} ± {number(own[measure].standard_error, 2)}"
+                    for own in self.models.values()
+                ),
+            ]
+            for measure in self.scores
+        ]
+        return ["measure", *self.models], rows, "<>>>"
 
     def to_dict(self) -> dict[str, Any]:
-        return {"scores": self.scores, "sizes": self.sizes}
+        models = {name: {key: score._asdict() for key, score in own.items()} for name, own in self.models.items()}
+        return {"scores": self.scores, "sizes": self.sizes, "models": models, "notes": self.notes}
 
     def plot(self) -> Any:
         return plots.fitted(self.observed, self.predicted, "held-out prediction")

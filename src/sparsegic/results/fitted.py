@@ -193,7 +193,7 @@ class Fitted:
         """Predict class labels or means, or with `kind` always the mean (a probability) or the linear predictor.
 
         A data frame's columns are matched by name, and only those in the model are needed. With `averaged`,
-        many models are averaged by their criterion, which usually predicts better and needs more columns.
+        many models are averaged by their posterior weights, which usually predicts better and needs more columns.
         """
         if kind not in ("response", "mean", "link"):
             raise unknown("kind", kind, ("response", "mean", "link"))
@@ -201,21 +201,20 @@ class Fitted:
             advice = worded(python="pass the new rows' offset, or offset=0", command="name its column with --offset")
             raise InputError(f"the model was fitted with an offset; {advice}")
         model, features = self.averaged_model if averaged else self.model, self.schema.features
-        block = self.schema.read(X, covariates, model.columns)
-        eta = model.coef @ block + model.intercept[:, None]
+        eta = self.schema.combine(X, covariates, model.columns, model.coef) + model.intercept[:, None]
         if model.factors is not None and features.sampled:
             eta += Sampling(X.rows, X.columns, X.shape).forward(model.factors.factored())
         elif model.factors is not None:
             flat = model.factors.dense().reshape(1, -1)
             eta += as_numbers(read_features(X).design.combine(np.arange(flat.size), flat)[0], "X")
-        eta += row_vector(aligned(offset, labels_of(X, covariates), "offset"), "offset", block.shape[1], 0.0)
+        eta += row_vector(aligned(offset, labels_of(X, covariates), "offset"), "offset", eta.shape[1], 0.0)
         if kind == "link":
             return eta[0] if len(eta) == 1 else eta.T
         return self.schema.response.decode(eta, labels=kind == "response")
 
     @cached_property
     def averaged_model(self) -> Candidate:
-        """The average of models with weights exp(−criterion/4), computed on first use."""
+        """The mean of many models by their posterior weights, computed on first use."""
         if isinstance(self.rule, CV):  # held-out errors are on no likelihood scale
             return self.model
         if isinstance(self.averaging, PoolAverage):

@@ -20,12 +20,14 @@ from sparsegic.errors import InputError
 from sparsegic.losses import FAMILIES, Family, Likelihood, Sample, as_family
 from sparsegic.results import model_file as file
 from sparsegic.results.graph import Graph
-from sparsegic.results.records import Candidate, NearMiss, Substitute, Unit
+from sparsegic.results.posterior import Posterior
+from sparsegic.results.records import Candidate, NearMiss, Signal, Substitute, Unit, Weights
 from sparsegic.results.selection import Selection
+from sparsegic.terms import Groups
 
 
 def load(path: str | PathLike[str], family: Family | None = None) -> Any:
-    """Read a saved Selection or Graph. A fit of your own `family` needs it again, since no code is stored."""
+    """Read a saved Selection, Posterior or Graph. A fit of your own `family` needs it again: no code is stored."""
     name = Path(path).name
     try:
         result = file.read(path)
@@ -35,7 +37,8 @@ def load(path: str | PathLike[str], family: Family | None = None) -> Any:
             return _graph(result.graph)
         if family is None and result.own_family:
             raise InputError(f"{name} was fitted with a family of your own; pass that to sparsegic.load, in Python")
-        return _selection(result, family and as_family(family))
+        fit = _selection(result, family and as_family(family))
+        return fit if result.posterior is None else Posterior(fit, _weights(result.posterior))
     except InputError:
         raise
     except (KeyError, TypeError, ValueError, RecursionError) as error:
@@ -67,6 +70,19 @@ def _selection(result: file.SelectionResult, family: Likelihood | None) -> Selec
         limits=result.limits,
         uncorrected_size=result.uncorrected_size,
         averaging=_candidate(result.averaged),
+    )
+
+
+def _weights(saved: file.Posterior) -> Weights:
+    columns = np.array(saved.columns, np.int64)
+    starts = np.arange(len(columns) + 1) if saved.starts is None else np.array(saved.starts, np.int64)
+    labels = None if saved.labels is None else np.array(saved.labels)
+    return Weights(
+        groups=Groups(columns, starts, labels, len(set(saved.columns)) < len(columns)),
+        probabilities=np.array(saved.probabilities, float),
+        signals=[Signal(np.array(own.units, np.int64), np.array(own.coverages, float)) for own in saved.signals],
+        background_share=saved.background_share,
+        limits=saved.limits,
     )
 
 

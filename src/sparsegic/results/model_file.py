@@ -140,6 +140,23 @@ class Criterion(Struct):
     max_size: int | None
 
 
+class Signal(Struct):
+    units: list[int]
+    coverages: list[float]
+
+
+class Posterior(Struct):
+    columns: list[int]
+    """The candidates, unit by unit."""
+    starts: list[int] | None
+    """Where each unit's columns begin, unless each has one."""
+    labels: list[str] | None
+    probabilities: list[float]
+    signals: list[Signal]
+    background_share: float
+    limits: list[str]
+
+
 class SelectionResult(Struct):
     model: Fit
     averaged: Fit
@@ -158,6 +175,7 @@ class SelectionResult(Struct):
     passes: float | None = None
     limits: list[str] = []
     uncorrected_size: int = 0
+    posterior: Posterior | None = None
 
 
 class Precision(Struct):

@@ -13,6 +13,7 @@ from sparsegic.results.fitted import Fitted
 from sparsegic.results.text import printable
 
 _BLUE, _ORANGE, _GREY = "#1f5f99", "#c8551b", "#98a2ad"
+_SET_COLOURS = (_ORANGE, "#2a9d5c", "#7b4fb3", "#d9a400", "#d6336c", "#12a4b8")
 _LABELLED = 6
 
 
@@ -85,13 +86,38 @@ def scores(
 ) -> Any:
     """`label` says what the `marked` columns are."""
     figure, (axes,) = _figure()
+    sizes = np.linalg.norm(values.reshape(len(values), -1), axis=1)[: features.width]
+    x = _along_columns(axes, sizes, features, positions, chromosomes)
+    chosen = marked[marked < len(sizes)]
+    axes.scatter(x[chosen], sizes[chosen], 18, _ORANGE, label=label)
+    axes.set(ylabel=f"size of {method.upper()} score")
+    axes.legend(loc="lower right", bbox_to_anchor=(1, 0.97))
+    return figure
+
+
+def inclusion(probabilities: Floats, features: Features, sets: list[tuple[str, Ints]]) -> Any:
+    """`sets` has each credible set's leading name and its columns."""
+    figure, (axes,) = _figure()
+    x = _along_columns(axes, probabilities, features, None, None)
+    for k, (name, columns) in enumerate(sets):
+        colour = _SET_COLOURS[k % len(_SET_COLOURS)]
+        others = f" or {len(columns) - 1} more" if len(columns) > 1 and np.ptp(probabilities[columns]) else ""
+        label = " " + _label(name) + others if k < _LABELLED else None
+        axes.scatter(x[columns], probabilities[columns], 20, colour, linewidths=0, label=label)
+    axes.set(ylabel="probability of a real effect", ylim=(-0.03, 1.05))
+    if sets:
+        figure.legend(title="credible sets", loc="outside right upper", frameon=False, fontsize=8, handletextpad=0)
+    return figure
+
+
+def _along_columns(axes: Any, values: Floats, features: Features, positions: Any, chromosomes: Any) -> Floats:
+    """Draw a value for each column, along the genome where there is a map. Return the columns' places."""
     if positions is None and (markers := features.markers) is not None:
         positions, chromosomes = markers.position, markers.chromosome
-    sizes = np.linalg.norm(values.reshape(len(values), -1), axis=1)[: features.width]
-    x = np.arange(len(sizes), dtype=float) if positions is None else np.array(positions, dtype=float)
-    if len(x) != len(sizes) or (chromosomes is not None and len(chromosomes) != len(sizes)):
-        raise InputError(f"the map must have a position for each of the {len(sizes)} columns")
-    shade = np.zeros(len(sizes), bool)
+    x = np.arange(len(values), dtype=float) if positions is None else np.array(positions, dtype=float)
+    if len(x) != len(values) or (chromosomes is not None and len(chromosomes) != len(values)):
+        raise InputError(f"the map must have a position for each of the {len(values)} columns")
+    shade = np.zeros(len(values), bool)
     if chromosomes is not None:
         labels, ticks, end = np.array([str(label) for label in chromosomes]), {}, 0.0
         present = set(labels[np.isfinite(x)].tolist())
@@ -102,13 +128,9 @@ def scores(
         axes.set_xticks(
             list(ticks.values()), [name if len(ticks) < 13 or k % 2 == 0 else "" for k, name in enumerate(ticks)]
         )
-    axes.scatter(x, sizes, 3, np.where(shade, _BLUE, _GREY), linewidths=0, rasterized=True)
-    chosen = marked[marked < len(sizes)]
-    axes.scatter(x[chosen], sizes[chosen], 18, _ORANGE, label=label)
-    xlabel = "chromosome" if chromosomes is not None else "column" if positions is None else "position"
-    axes.set(xlabel=xlabel, ylabel=f"size of {method.upper()} score")
-    axes.legend(loc="lower right", bbox_to_anchor=(1, 0.97))
-    return figure
+    axes.scatter(x, values, 3, np.where(shade, _BLUE, _GREY), linewidths=0, rasterized=True)
+    axes.set(xlabel="chromosome" if chromosomes is not None else "column" if positions is None else "position")
+    return x
 
 
 def stability(frequencies: dict[str, float], selected: Collection[str]) -> Any:

@@ -1,11 +1,12 @@
 """The parts of a selection. Criterion values and their changes are on the criterion's own scale."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from sparsegic._arrays import Floats, Ints
 from sparsegic._factored import Factors
+from sparsegic.terms import Groups
 
 
 @dataclass(frozen=True)
@@ -76,3 +77,32 @@ class Candidate:
     @property
     def support(self) -> Ints:
         return np.sort(self.columns[: self.n_selected])
+
+    def as_average(self, columns: Ints, coef: Floats, intercept: Floats) -> "Candidate":
+        """A mean of models with the same kept columns and covariates as this one."""
+        n_selected = len(columns) - (len(self.columns) - self.n_selected)
+        return replace(
+            self, units=[], numbers=[], columns=columns, coef=coef, intercept=intercept, n_selected=n_selected
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Signal:
+    """Correlated units that stand in for each other, likeliest first."""
+
+    units: Ints
+    coverages: Floats
+    """For each unit, the chance that it or an earlier one has a real effect."""
+
+
+@dataclass(frozen=True, eq=False)
+class Weights:
+    """What the sampler found, by candidate unit."""
+
+    groups: Groups
+    probabilities: Floats
+    signals: list[Signal]
+    limits: list[str]
+    """A sentence if the chains disagree."""
+    background_share: float = 0.0
+    """Of the variance that the real effects leave, the share that the background explains."""

@@ -12,10 +12,10 @@ from sparsegic.errors import InputError
 from sparsegic.losses import FAMILIES
 from sparsegic.results import model_file as file
 from sparsegic.results.fitted import Fitted
-from sparsegic.results.records import Candidate, Unit
+from sparsegic.results.records import Candidate, Unit, Weights
 
 
-def save_selection(fit: Fitted, path: str | PathLike[str]) -> None:
+def save_selection(fit: Fitted, path: str | PathLike[str], weights: Weights | None = None) -> None:
     schema, family = fit.schema, fit.schema.response.family
     own_family = type(family) is not type(FAMILIES.get(family.name))
     classes = None if fit.classes is None else plain_labels(fit.classes)
@@ -44,8 +44,22 @@ def save_selection(fit: Fitted, path: str | PathLike[str]) -> None:
         passes=fit.passes,
         limits=fit.limits,
         uncorrected_size=fit.uncorrected_size,
+        posterior=None if weights is None else _posterior(weights),
     )
     file.write(result, path)
+
+
+def _posterior(weights: Weights) -> file.Posterior:
+    groups = weights.groups
+    return file.Posterior(
+        columns=groups.columns.tolist(),
+        starts=None if groups.single else groups.starts.tolist(),
+        labels=None if groups.labels is None else list(map(str, groups.labels)),
+        probabilities=weights.probabilities.tolist(),
+        signals=[file.Signal(signal.units.tolist(), signal.coverages.tolist()) for signal in weights.signals],
+        background_share=weights.background_share,
+        limits=weights.limits,
+    )
 
 
 def _fit(model: Candidate) -> file.Fit:

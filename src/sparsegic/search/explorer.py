@@ -152,14 +152,6 @@ class Explorer:
         swaps[:, centre] = np.inf
         return Neighbours(toggles - origin, swaps - origin)
 
-    def average(self, temperature: float, walks: int, steps: int) -> Floats:
-        """The mean coefficients of the pool's rows over seeded random walks among models."""
-        rng, means = np.random.default_rng(0), np.zeros((walks, *self.quadratic.score.shape))
-        for mean in means:
-            self._load(self.quadratic.centre)
-            sweep.wander(self._state, self._values, rng.random(steps), temperature, mean)
-        return means.mean(axis=0)
-
     def _load(self, slots: Ints) -> None:
         """Start from the empty model, so that rounding errors do not pile up."""
         s = self._state

@@ -5,7 +5,7 @@ import numpy as np
 from sparsegic._arrays import Floats, Ints, largest
 from sparsegic._linalg import orthonormalizer
 from sparsegic.criteria import Pricing
-from sparsegic.search.rivals import neutral_pricing
+from sparsegic.search.rivals import ALMOST, neutral_pricing
 from sparsegic.search.scan import Scanner, Scores
 from sparsegic.search.scoreboard import Scoreboard
 from sparsegic.solvers import Fit
@@ -13,6 +13,7 @@ from sparsegic.solvers import Fit
 _REFILL_COLUMNS = 160
 _POOL_VALUES = 3_000_000  # tall data get smaller refills, which bounds the pool's memory
 _PROBE_PRODUCTS = 100_000_000  # what probes may add to a pass
+_MOST_SUBSTITUTES = 6  # times a first pool
 _WIDE_COLUMNS = 2000
 _NO_PROBES = np.zeros(0, np.int64)
 
@@ -63,7 +64,11 @@ class Refill:
         count = share + min(paying, len(fit.model))
         chosen = [largest(alone, count)]
         if len(probes) or fit.model:
-            chosen.append(largest(scores.exchanged - prices, share + len(fit.model)))
+            swapped = scores.exchanged - prices
+            substitutes = np.count_nonzero((swapped > -ALMOST) & (scores.alone < prices / 2))
+            chosen.append(
+                largest(swapped, share + len(fit.model) + min(int(substitutes), _MOST_SUBSTITUTES * self.size))
+            )
             chosen.append(largest(np.sqrt(scores.later) - np.sqrt(prices), share))
             chosen.append(np.flatnonzero((scores.ranks == 0) & ~self.pool.seen)[: 4 * self.size])  # equivalents
         return np.concatenate(chosen), paying > count

@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparsegic._arrays import largest
+from sparsegic._arrays import Ints, largest
 from sparsegic.criteria import Calibrated, Dimensions, Pricing
 from sparsegic.search.explorer import Explorer
 from sparsegic.search.quadratic import Quadratic
-from sparsegic.search.scoreboard import TIE, Scoreboard, moved
+from sparsegic.search.scoreboard import Scoreboard, moved
 from sparsegic.solvers import Fit
 
-_ALMOST = 2 * math.log(20)  # a substitute's likelihood is at least a twentieth of the chosen unit's
-_SUBSTITUTES = 5
+ALMOST = 2 * math.log(20)
+"""A substitute's likelihood is at least a twentieth of the chosen unit's."""
 _NEAR_MISSES = 5
 
 
@@ -61,11 +61,25 @@ def find_rivals(board: Scoreboard) -> Rivals:
     for slot, changes in zip(fit.model, swaps, strict=True):
         # A near miss that merely outbids a weak unit is no substitute: it must gain from that unit's absence.
         overlapping = changes < toggles[slot] + toggles - explorer.price / 2
-        count = _SUBSTITUTES + int(np.count_nonzero(np.abs(changes) < 10 * TIE))
-        rivals = largest(np.where(overlapping & (changes < _ALMOST), -changes, -np.inf), count).tolist()
-        substitutes.append([(rival, board.fit(moved(fit.model, slot, rival), fit)) for rival in rivals])
+        # The quadratic only proposes, so where it is not the loss itself it is given some room.
+        proposed = np.flatnonzero(overlapping & (changes < ALMOST * (1 if pool.problem.loss.family.quadratic else 1.5)))
+        swapped = ((rival, board.fit(moved(fit.model, slot, rival), fit)) for rival in proposed.tolist())
+        bar = pricing.misfit(fit.deviance) + ALMOST + pricing.prices(pool.sizes[[slot]])[0]
+        substitutes.append(
+            [
+                (rival, own)
+                for rival, own in swapped
+                if pricing.misfit(own.deviance) + pricing.prices(pool.sizes[[rival]])[0] < bar
+            ]
+        )
     toggles[fit.slots] = np.inf
     closest = largest(-toggles, _NEAR_MISSES).tolist() if fit.deviance > pool.problem.floor else []
     near_misses = [(slot, board.fit(moved(fit.model, add=slot), fit)) for slot in closest]
     gaining = [miss for miss in near_misses if miss[1].deviance < fit.deviance * (1 - 1e-9)]
     return Rivals(without, substitutes, gaining, explorer.quadratic)
+
+
+def closest_slots(board: Scoreboard, count: int) -> Ints:
+    """The slots that would do the least harm if added to the best model, or swapped into it."""
+    toggles, swaps = Explorer(*board.expanded(board.best, neutral_pricing(board.pricing))).neighbours()
+    return largest(-np.minimum(toggles, swaps.min(axis=0, initial=np.inf)), count)

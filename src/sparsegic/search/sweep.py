@@ -49,13 +49,29 @@ class State(NamedTuple):
     small: Floats
 
 
+class Swept(NamedTuple):
+    """The part of a `State` that a pivot needs. The sampler has only this."""
+
+    starts: Ints
+    offsets: Ints
+    n_responses: int
+    table: Floats
+    blocks: Floats
+    place: Ints
+    swept: Ints
+    member: Bools
+    counts: Ints
+    totals: Floats
+    pivot: Floats
+
+
 @kernel
-def _pivot(s: State, column: int, tolerance: float) -> None:
-    """Sweep a column in, unless it is collinear with the model, or out."""
+def pivot_on(s: State | Swept, gram: Floats, column: int, tolerance: float, ridge: float) -> None:
+    """Sweep a column in, unless it is collinear with the model, or out. While it is in, its diagonal has the ridge."""
     table, pivot, place, swept, blocks = s.table, s.pivot, s.place, s.swept, s.blocks
     width, last = len(pivot), s.n_responses + s.counts[SWEPT]
     entering = place[column] < 0
-    source = s.gram[column] if entering else table[place[column]]
+    source = gram[column] if entering else table[place[column]]
     for j in range(width):
         pivot[j] = source[j]
     if entering:
@@ -65,6 +81,7 @@ def _pivot(s: State, column: int, tolerance: float) -> None:
                 pivot[j] -= factor * table[row, j]
         for row in range(s.n_responses, last):
             pivot[swept[row]] = table[row, column]
+        pivot[column] += ridge
         if not pivot[column] > tolerance * source[column]:
             return
     else:
@@ -87,7 +104,7 @@ def _pivot(s: State, column: int, tolerance: float) -> None:
     if len(blocks) == width:
         for j in range(width):
             blocks[j] -= inverse * pivot[j] ** 2
-        blocks[column] = -inverse
+        blocks[column] = -inverse if entering else -inverse - ridge
     else:
         for unit in range(len(s.member)):
             first, offset = s.starts[unit], s.offsets[unit]
@@ -99,7 +116,9 @@ def _pivot(s: State, column: int, tolerance: float) -> None:
             if first <= column < first + size:
                 a = column - first
                 for b in range(size):
-                    value = -inverse if a == b else sign * inverse * pivot[first + b]
+                    value = (
+                        (-inverse if entering else -inverse - ridge) if a == b else sign * inverse * pivot[first + b]
+                    )
                     blocks[offset + max(a, b) * size + min(a, b)] = value
     if entering:
         for j in range(width):
@@ -120,12 +139,12 @@ def toggle(s: State, unit: int) -> float:
     s.totals[COST] += sign * s.costs[unit]
     for column in range(starts[unit], starts[unit + 1]):
         if sign > 0 or s.place[column] >= 0:
-            _pivot(s, column, COLLINEAR)
+            pivot_on(s, s.gram, column, COLLINEAR, 0.0)
     if sign < 0 and counts[SWEPT] < counts[COLUMNS]:  # columns that were collinear may no longer be
         for other in range(len(member)):
             for column in range(starts[other], starts[other + 1]):
                 if member[other] and s.place[column] < 0:
-                    _pivot(s, column, COLLINEAR)
+                    pivot_on(s, s.gram, column, COLLINEAR, 0.0)
     value = current_value(s)
     if value < s.best_values[counts[UNITS]] - _IMPROVEMENT:
         s.best_values[counts[UNITS]] = value
@@ -215,34 +234,6 @@ def greedy(s: State, values: Floats, adding: bool, steps: int, margin: float) ->
         least = min(least, value)
         if value > least + margin:
             return
-
-
-@kernel
-def wander(s: State, values: Floats, draws: Floats, temperature: float, mean: Floats) -> None:
-    """Average the coefficients of models with weights exp(−value / 2·temperature), by a walk that never rejects.
-
-    Each move is taken in proportion to the root of its odds, and each model visited counts for its expected stay.
-    """
-    current = current_value(s)
-    rates, total = np.empty(len(values)), 0.0
-    for step in range(len(draws)):
-        score_moves(s, values, ALL * step)  # not a constant, for which numba would compile a variant
-        leaving = 1e-100
-        for unit in range(len(values)):
-            leaving += np.exp(min((current - values[unit]) / (4 * temperature), 50.0))
-            rates[unit] = leaving
-        total += 1 / leaving
-        for r in range(s.n_responses):
-            for row in range(s.n_responses, s.n_responses + s.counts[SWEPT]):
-                mean[r, s.swept[row]] += s.table[r, s.swept[row]] / leaving
-        unit = 0
-        while rates[unit] < draws[step] * leaving:
-            unit += 1
-        if values[unit] < np.inf:
-            current = toggle(s, unit)
-    for r in range(s.n_responses):
-        for j in range(mean.shape[1]):
-            mean[r, j] /= total
 
 
 @kernel

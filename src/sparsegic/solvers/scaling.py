@@ -27,7 +27,7 @@ class ColumnScale(NamedTuple):
     def to_user(self, columns: Ints, coef: Floats, fixed_coef: Floats) -> UserCoef:
         if self.groups.overlap:  # each group has its own share of a coefficient
             columns, places = np.unique(columns, return_inverse=True)
-            coef = coef @ (places[:, None] == np.arange(len(columns)))
+            coef = np.array([np.bincount(places, row, len(columns)) for row in coef], float)
         if self.outputs is not None:
             coef, fixed_coef = self.outputs @ coef, self.outputs @ fixed_coef
         coef = np.hstack([coef * self.factor[columns], fixed_coef[:, 1:] @ self.fixed_transform])
@@ -47,12 +47,17 @@ class PoolScale(NamedTuple):
     """For each row in turn, its coefficients on its unit's columns."""
     axis_starts: Ints
 
-    def to_user(self, slots: Ints, coef: Floats, fixed_coef: Floats) -> UserCoef:
+    def to_user(self, slots: Ints, coef: Floats, fixed_coef: Floats, dense: Floats | None = None) -> UserCoef:
+        """`dense` are further coefficients, of all the standardized candidates."""
         rows, groups = positions_in(self.starts, slots), self.columns.groups
         fixed_coef, columns = fixed_coef - coef @ self.loadings[rows], groups.columns_of(self.units[slots])
         if not groups.single:
             spread, sizes = np.zeros((len(coef), len(columns))), self.starts[slots + 1] - self.starts[slots]
             coef = _unrotate(np.ascontiguousarray(coef), rows, sizes, self.axes, self.axis_starts, spread)
+        if dense is not None:
+            width = len(self.columns.mean)
+            spread = np.array([np.bincount(columns, row, width) for row in coef], float)
+            columns, coef = groups.distinct, dense + spread[:, groups.distinct]
         return self.columns.to_user(columns, coef, fixed_coef)
 
 

@@ -1,0 +1,1 @@
+"""Weighing all models by their posterior probability, in place of picking one."""

@@ -1,0 +1,70 @@
+"""The background: a small effect of every column, which is ridge regression and has the algebra of kinship."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sparsegic._arrays import Floats
+from sparsegic._linalg import eigh, inner_products, orthonormal
+from sparsegic.solvers import Problem
+
+_EXACT_ROWS = 250  # up to here, all eigenvectors are quick to find
+_HELD_ROWS = 2000  # up to here, XXᵀ costs less than the passes that it saves
+_MOST_RANK, _LEAST_RANK = 128, 16
+_BASIS_VALUES, _BASIS_WORK = 2_000_000, 1e11
+_LEVELS, _STEP = 7, 3.5
+_STRONGEST = 48.0  # the background's variance over the noise's
+
+
+class Eigen(NamedTuple):
+    """A matrix by its leading eigenvectors, a row each. All its other eigenvalues are taken to be `rest`."""
+
+    vectors: Floats
+    values: Floats
+    rest: float
+
+
+class Background:
+    """K = XXᵀ/p, of the standardized candidates."""
+
+    def __init__(self, problem: Problem, seed: int) -> None:
+        self._problem, self._columns = problem, problem.groups.distinct
+        n, p = problem.columns.n_rows, len(self._columns)
+        self._matrix = None
+        if n <= _EXACT_ROWS or n <= min(_HELD_ROWS, 2 * p):
+            self._matrix = problem.columns.row_gram(self._columns)
+            self._matrix /= p
+        if n <= _EXACT_ROWS and self._matrix is not None:
+            values, vectors = eigh(self._matrix)
+            basis = vectors.T
+        else:
+            affordable = _MOST_RANK if self._matrix is not None else min(_BASIS_VALUES / n, _BASIS_WORK / (n * p))
+            rank = min(int(np.clip(affordable, _LEAST_RANK, _MOST_RANK)), p)
+            basis = np.random.default_rng(seed).standard_normal((rank, n))
+            for _ in range(1 if self._matrix is None else 2):
+                basis = orthonormal(self.times(basis))
+            values, vectors = eigh(inner_products(self.times(basis), basis))
+            basis = vectors.T @ basis
+        kept = values > 1e-9 * values[-1]
+        self.factor = basis[kept] * np.sqrt(values[kept, None])
+        """Rows whose products make up the leading part of K."""
+        total = n if self._matrix is None else self._matrix.trace()
+        self.leftover = max(total - values.sum(), 0.0) / n
+        """The mean diagonal of the other part."""
+        strongest = _STRONGEST
+        self.levels = np.r_[0.0, strongest / _STEP ** np.arange(_LEVELS)[::-1]]
+        """Of its variance over the noise's."""
+
+    @property
+    def is_held(self) -> bool:
+        """Otherwise each product with K is a pass over X."""
+        return self._matrix is not None
+
+    def times(self, block: Floats) -> Floats:
+        if self._matrix is not None:
+            return block @ self._matrix
+        return self._problem.columns.row_gram_product(self._columns, block) / len(self._columns)
+
+    def coefficients(self, duals: Floats) -> Floats:
+        """Those of the standardized columns, for the effect `duals @ K`."""
+        return self._problem.columns.cross(self._columns, duals) / len(self._columns)

@@ -1,0 +1,51 @@
+"""What the noise law takes from units whose gain overstates their evidence, as skewed or dependent rows make it."""
+
+import numpy as np
+
+from sparsegic._arrays import Floats, Ints, starts_of
+from sparsegic._threads import split
+from sparsegic.dependence import Allowance
+from sparsegic.noise.law import NoiseLaw
+from sparsegic.noise.scores import scores_against
+from sparsegic.solvers import Fit, Pool
+
+_BLOCK_VALUES = 500_000
+_TELLING = 6.0  # a gain this far above its degrees of freedom can make a unit probable
+_SLACK = 0.85  # evidence differs from the gain by chance, and close rivals must compete by fit alone
+_AMPLE = 2.0  # times the price
+
+
+class Doubts:
+    """Units are judged beside the selected model, whose own units have passed the law already."""
+
+    def __init__(self, pool: Pool, selected: Fit, allowances: tuple[Allowance, ...]) -> None:
+        self._pool, self._selected, self._law = pool, selected, NoiseLaw(pool.problem, allowances)
+        self._gains, self._evidence = np.zeros((2, 0))
+        self._price = 2 * np.log(20 * len(pool.seen))
+
+    def __call__(self) -> tuple[Floats, float]:
+        """What each of the pool's units loses of its log Bayes factor, and the factor that inflates all gains."""
+        pool = self._pool
+        if pool.problem.floor >= self._selected.deviance:
+            return np.zeros(len(pool)), 1.0
+        new = np.arange(len(self._gains), len(pool))
+        for part in split(len(new), max(int(_BLOCK_VALUES * len(pool) / pool.block.size), 1)):
+            self._judge(new[part])
+        judged, inflation = self._evidence < np.inf, pool.problem.inflation
+        if self._law.allowances and judged.any():
+            inflation *= max(float(np.median(self._gains[judged] / (self._evidence[judged] + 1e-9))), 1.0)
+        gains = self._gains / inflation
+        short = self._evidence < self._needed(gains, pool.sizes)
+        return np.where(short, (gains - self._evidence) / 2, 0.0), inflation
+
+    def _needed(self, gains: Floats, sizes: Ints) -> Floats:
+        return np.minimum(_SLACK * gains, _AMPLE * (self._price + sizes * self._pool.problem.loss.width))
+
+    def _judge(self, slots: Ints) -> None:
+        pool, fit, sizes = self._pool, self._selected, self._pool.sizes[slots]
+        block = pool.block[pool.rows_of(slots)]
+        scores = scores_against(fit.local(pool), pool.model_rows(fit.rows), block, starts_of(sizes))
+        gains, evidence = self._law.gains(scores), np.full(len(slots), np.inf)
+        if len(shown := np.flatnonzero(gains > _TELLING + sizes * pool.problem.loss.width)):
+            evidence[shown] = self._law.evidence(scores.take(shown), self._needed(gains, sizes)[shown])
+        self._gains, self._evidence = np.r_[self._gains, gains], np.r_[self._evidence, evidence]

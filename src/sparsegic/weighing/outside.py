@@ -1,0 +1,100 @@
+"""The units outside the pool: which should join it, and how much probability the others hold."""
+
+import numpy as np
+
+from sparsegic._arrays import Floats, largest
+from sparsegic.criteria import Calibrated, Dimensions, Pricing
+from sparsegic.search.chains import Draws
+from sparsegic.search.prior import ModelPrior, Outside
+from sparsegic.search.rivals import neutral_pricing
+from sparsegic.search.scan import Scanner
+from sparsegic.solvers import Fit, Pool, refit
+from sparsegic.weighing.working import Working
+
+_WORTH_A_PLACE, _OVERLOOKED = 0.003, 0.08  # probabilities: to join the pool, and to call for another scan
+_NEW_COLUMNS, _WHOLE_POOL = 200, 300
+_SWAP_LOSS = 14.0  # a unit that fits this much worse in another's place has a thousandth of its probability
+_LIKELY = 0.3
+_LEADING = 12  # eigenvectors, whose share of each column is measured; the others' is taken to be the average one
+_LEAST_VARIANCE = 0.01
+
+
+class Outsiders:
+    def __init__(self, pool: Pool, n_unseen: int, typical_count: float) -> None:
+        """`n_unseen` counts the candidates that the user has screened out of X."""
+        self._pool, self._n_unseen, self._typical_count = pool, n_unseen, typical_count
+        self._gains: Floats | None = None
+        self._scanner = Scanner(pool)
+        self._contested: set[int] | None = None
+        if len(pool.problem.groups.columns) <= _WHOLE_POOL:
+            pool.add(np.arange(len(pool.seen)))
+
+    def prior(self, information: float, known_scale: bool) -> ModelPrior:
+        """Units that no pass has scored count as noise would."""
+        pool, problem, outside = self._pool, self._pool.problem, ~self._pool.seen
+        unknown = self._n_unseen + (int(outside.sum()) if self._gains is None else 0)
+        typical = int(np.median(pool.sizes)), problem.loss.width
+        bins = Outside.of_noise(unknown, len(outside) + self._n_unseen, *typical)
+        if self._gains is not None:
+            bins = Outside.binned(self._gains[outside], problem.groups.sizes[outside]).joined(bins)
+        return ModelPrior(len(pool), bins, problem.loss.width, information, known_scale, self._typical_count)
+
+    def all_probabilities(self, prior: ModelPrior, draws: Draws) -> Floats:
+        """Of every unit, in the pool or not."""
+        inclusion = np.zeros(len(self._pool.seen))
+        if self._gains is not None:
+            inclusion[~self._pool.seen] = prior.outside_probabilities(draws.choices)
+        inclusion[self._pool.units] = draws.inclusion
+        return inclusion
+
+    def widen(self, working: Working, draws: Draws, known_scale: bool) -> bool:
+        """Add the likeliest units from outside. Return whether any was likely enough to change the fit."""
+        pool = self._pool
+        self._gains = _gains_beside(working, pool, draws)
+        chances = np.where(pool.seen, 0.0, self.all_probabilities(self.prior(working.information, known_scale), draws))
+        self._admit(np.where(chances > _WORTH_A_PLACE, chances, -np.inf), int(draws.inclusion.sum()))
+        likely = np.flatnonzero(draws.inclusion > _LIKELY)
+        new = self._contested is not None and not self._contested.issuperset(likely.tolist())
+        if new and pool.sizes[likely].sum() < pool.problem.sample.draws / 2:
+            self.add_rivals(refit(pool, tuple(likely.tolist())))
+        return bool(chances.max() > _OVERLOOKED) and not pool.seen.all()
+
+    def add_rivals(self, fit: Fit) -> None:
+        """Add the units that could take the place of one of the fit's, and from now on those of any likely unit.
+
+        Beside a unit, its rivals seem to explain nothing.
+        """
+        self._contested = {*(self._contested or ()), *fit.model}
+        if fit.model and not self._pool.seen.all():
+            pricing = neutral_pricing(Pricing(Calibrated(), Dimensions.of(self._pool.problem)))
+            scores = self._scanner.scan(fit, pricing, fit.slots[:0], 0)
+            swapped = scores.exchanged - pricing.prices(np.maximum(scores.ranks, 1))
+            swapped = np.where(scores.ranks == 0, 0.0, swapped)  # a duplicate
+            self._admit(np.where(swapped > -_SWAP_LOSS, swapped, -np.inf), len(fit.model))
+
+    def _admit(self, merits: Floats, n_likely: int) -> None:
+        groups = self._pool.problem.groups
+        count = int(_NEW_COLUMNS * len(groups) / len(groups.columns)) + n_likely + 1
+        self._pool.add(largest(np.where(self._pool.seen, -np.inf, merits), count))
+
+
+def _gains_beside(working: Working, pool: Pool, draws: Draws) -> Floats:
+    """Each unit's χ² statistic beside the mean fit, roughly, by one pass. The best join the pool."""
+    problem, eigen, shares = working.problem, working.eigen, draws.level_shares
+    noise = working.noise(working.residuals(pool, draws.coef, shares), working.absorbed[:, None]).sum(axis=0)
+    absorbed, first = shares @ working.absorbed, max(len(eigen.values) - _LEADING, 0)
+    others = problem.sample.draws - eigen.values[first:].sum()
+    typical = min(absorbed[:first] @ eigen.values[:first] / max(others, 1e-9), 1.0)
+    vectors = np.vstack([noise, working.fixed, eigen.vectors[first:]])
+    # The share of each direction that is lost, beyond what every direction loses.
+    losses = np.r_[np.ones(len(working.fixed)), absorbed[first:]] - typical
+    products_of, columns, q = problem.columns.products_with(vectors * working.root), problem.groups.columns, len(noise)
+    gains = np.empty(len(columns))
+
+    def score(block: slice) -> None:
+        squares = products_of(columns[block]) ** 2 / working.information
+        variances = np.maximum(1 - typical - losses @ squares[q:], _LEAST_VARIANCE)
+        gains[block] = squares[:q].sum(axis=0) / variances / draws.variance
+
+    problem.columns.design.each_block(score, len(columns), depth=len(vectors))
+    return gains if problem.groups.single else np.add.reduceat(gains, problem.groups.starts[:-1])
