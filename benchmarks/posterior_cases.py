@@ -7,6 +7,7 @@ from scipy.linalg import toeplitz
 from scipy.special import kl_div, log_softmax
 from sklearn.model_selection import KFold, StratifiedKFold
 
+from sparsegic.data.prepare import prepare
 from sparsegic.resampling.scores import concordance
 
 DISCOVERY = {
@@ -51,6 +52,8 @@ def knockoff_discoveries(r, X, y, family, covariance, fdr=0.1):
     spread, precision = min(1.0, 1.999 * np.linalg.eigvalsh(covariance)[0]), np.linalg.inv(covariance)
     root = np.linalg.cholesky(2 * spread * np.eye(p) - spread**2 * precision)
     knockoffs = X - spread * X @ precision + rng.standard_normal(X.shape) @ root.T
+    if family == "cox":  # glmnet's Cox fit takes minutes here, so the lasso is on martingale residuals
+        y, family = prepare(X, y, family="cox").problem.null.residual[0], "gaussian"
     sizes = np.abs(r.lasso(np.c_[X, knockoffs], y, family)[2][0])
     lead = sizes[:p] - sizes[p:]
     bars = [bar for bar in np.abs(lead[lead != 0]) if 1 + np.sum(lead <= -bar) <= fdr * np.sum(lead >= bar)]

@@ -61,7 +61,7 @@ def test_other_columns_are_not_taken_for_markers(draw, rng):
 @pytest.mark.parametrize("factored", [False, True])
 def test_a_blend_finds_each_source_s_share(factored, rng, monkeypatch):
     if factored:
-        monkeypatch.setattr("sparsegic.dependence.factored._MAX_DECOMPOSED_ROWS", 0)
+        monkeypatch.setattr("sparsegic.dependence.factored.MAX_DECOMPOSED_ROWS", 0)
     loadings, labels = rng.standard_normal((600, 150)) / np.sqrt(150), np.arange(600) // 4
     truth = 0.5 * loadings @ loadings.T + 0.2 * np.equal.outer(labels, labels) + 0.3 * np.eye(600)
     residuals = rng.standard_normal((20, 600)) @ np.linalg.cholesky(truth).T

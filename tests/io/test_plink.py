@@ -169,7 +169,7 @@ def test_factored_kinship_matches_the_decomposed_one(rng):
 @pytest.mark.parametrize("large", [False, True])
 def test_relatives_are_corrected_for_by_default(rng, tmp_path, monkeypatch, large):
     if large:
-        monkeypatch.setattr("sparsegic.dependence.factored._MAX_DECOMPOSED_ROWS", 0)
+        monkeypatch.setattr("sparsegic.dependence.factored.MAX_DECOMPOSED_ROWS", 0)
         monkeypatch.setattr("sparsegic.data.prepare._WHITENING_WORK", 0)
     write_plink(tmp_path / "x", [calls := draw_calls(rng, 600, 4000, family_size=20)])
     y = 0.9 * calls[1234] + rng.normal(0, 1.2, 30).repeat(20) + rng.standard_normal(600)

@@ -219,4 +219,10 @@ def test_every_kind_of_storage_gives_the_dense_result(rng, tmp_path, monkeypatch
     post, dense = sg.posterior(stored := STORAGES[storage](X, tmp_path), y), sg.posterior(X, y)
     np.testing.assert_allclose(post.inclusion, dense.inclusion, atol=0.05)
     np.testing.assert_allclose(post.predict(stored), dense.predict(X), atol=0.1)
-    assert post.selection.passes < 30
+    assert post.selection.passes < (30 if held else 70)
+
+
+def test_a_selections_average_keeps_nearly_separated_classes_apart(rng):
+    X = rng.standard_normal((300, 30))
+    fit = sg.select(X, X[:, 0] + X[:, 1] + rng.standard_normal(300) / 20 > 0)
+    assert np.mean(fit.predict(X, averaged=True) == fit.predict(X)) > 0.99

@@ -53,7 +53,7 @@ def test_probabilities_match_enumeration(rng, sizes, q, known):
     quadratics = X.T @ inverses @ X, Y.T @ inverses @ X, np.trace(Y.T @ inverses @ Y, axis1=1, axis2=2)
     noise = (0.0, 1.0) if known else (float(Y.size), 0.0)
     starts, log_weights = starts_of(np.array(sizes)), q * np.linalg.slogdet(inverses)[1] / 2
-    target, prior = Target(*quadratics, log_weights, starts, np.zeros(len(sizes)), *noise, 0), small_prior(len(sizes))
+    target, prior = Target(*quadratics, log_weights, starts, np.zeros(len(sizes)), *noise), small_prior(len(sizes))
     draws = Chains(np.zeros(0, np.int64), np.zeros(0), 0).run(target, prior, 8000)
     inclusion, levels, coef = enumerated(X, Y, K, np.array(sizes), prior.tables, known)
     np.testing.assert_allclose(draws.inclusion, inclusion, atol=0.015)

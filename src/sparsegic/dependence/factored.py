@@ -14,7 +14,7 @@ from sparsegic.dependence.related import Kinship, Shared, SharedCorrelation, Spe
 from sparsegic.design import Standardized
 
 MAX_ESTIMATED_ROWS = 36_000
-_MAX_DECOMPOSED_ROWS = 3000
+MAX_DECOMPOSED_ROWS = 3000
 _MIN_MARKERS, _KINSHIP_WORK = 30_000, 1e12
 _BAND_ROWS = 512
 _STEPS = 16
@@ -119,21 +119,24 @@ class _Factor(SharedCorrelation):
         parallel_map(update, self._bands[k + 1 :])
 
 
+def require_estimable(n_rows: int) -> None:
+    require_kinship_fits(n_rows, MAX_ESTIMATED_ROWS, 6)
+
+
 def estimate_kinship(columns: Standardized, markers: Ints, origin: str) -> Shared:
     """XXᵀ on standardized columns. Of very many, an evenly spaced sample shows the relatives as well."""
     n = columns.n_rows
-    require_kinship_fits(n, MAX_ESTIMATED_ROWS, 6)
     count = min(len(markers), max(_MIN_MARKERS, int(_KINSHIP_WORK / n**2)))
     source = f"kinship estimated from {'' if count == len(markers) else f'{count:,} evenly spaced columns of '}{origin}"
     markers = markers[np.arange(count) * len(markers) // count]
-    if n <= _MAX_DECOMPOSED_ROWS:
+    if n <= MAX_DECOMPOSED_ROWS:
         return Kinship(columns.row_gram(markers), source)
     return FactoredKinship(gram_triangle((columns.gather(markers[piece]) for piece in split(count, 1024)), n), source)
 
 
 def kinship_from_bands(band: Callable[[slice], Array], n: int, source: str) -> Shared:
     require_kinship_fits(n, MAX_ESTIMATED_ROWS, 10)
-    if n <= _MAX_DECOMPOSED_ROWS:
+    if n <= MAX_DECOMPOSED_ROWS:
         return Kinship(band(slice(0, n)), source)
     return FactoredKinship([band(rows).astype(np.float32) for rows in split(n, _BAND_ROWS)], source)
 

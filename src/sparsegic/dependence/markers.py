@@ -3,14 +3,17 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import cholesky, solve_triangular
 
 from sparsegic._arrays import Array, Floats, Ints
+from sparsegic._linalg import orthonormal, without
 from sparsegic.dependence.factored import MAX_ESTIMATED_ROWS, estimate_kinship
 from sparsegic.dependence.related import Shared
 from sparsegic.design import Standardized
 from sparsegic.solvers import Problem
 
 MIN_MARKERS = 100
+_TRIAL_SHARES = (0.05, 0.2, 0.6)
 _MIN_ROWS = 20
 _CHI2_MEDIAN = 0.4549
 _TRIAL_COLUMNS, _TRIAL_ROWS = 16, 1000
@@ -87,3 +90,20 @@ def marginal_statistics(columns: Standardized, which: Ints, problem: Problem) ->
     residual = problem.null.residual
     squares = np.sum(residual**2 / problem.loss.weights, axis=1, keepdims=True)
     return columns.cross(which, residual) ** 2 / (squares + 1e-300)
+
+
+def least_value(kinship: Floats, fixed: Floats, columns: Floats, response: Floats, price: float) -> float:
+    """The least misfit plus prices under this kinship, at a few of its shares and with the strongest few columns."""
+    n, block, least = len(kinship), np.vstack([fixed, columns, response]), np.inf
+    for share in _TRIAL_SHARES:
+        mixture = kinship * (share * n / kinship.trace())
+        mixture.flat[:: n + 1] += 1 - share
+        root = cholesky(mixture.T, lower=True, overwrite_a=True, check_finite=False)
+        white = solve_triangular(root, block.T, lower=True, check_finite=False).T
+        own = without(white[len(fixed) :], orthonormal(white[: len(fixed)]))
+        inverse = np.linalg.pinv(own[:-1] @ own[:-1].T, hermitian=True)
+        order = np.argsort(-((inverse @ own[:-1] @ own[-1]) ** 2) / inverse.diagonal())
+        parts = np.linalg.qr(own[np.r_[order, -1]].T, mode="r")[:, -1] ** 2
+        misfits = n * np.log(parts[::-1].cumsum()[::-1] / n + 1e-300) + 2 * np.log(root.diagonal()).sum()
+        least = min(least, float((misfits + price * np.arange(len(parts))).min()))
+    return least + float(np.log(n))  # the share's own price

@@ -78,7 +78,7 @@ class Rows:
 
     def value(self) -> float:
         """The model's joint value, as `Correction.value`, with no further correlation."""
-        return _value(self, self.winner, self.model, self.residuals, _independent_misfit(self.residuals))
+        return _value(self, self.winner, self.model, self.residuals, independent_misfit(self.residuals))
 
 
 class Correction(Steps):
@@ -168,8 +168,8 @@ def _value(rows: Rows, winner: Candidate, model: Model, residuals: Floats, misfi
     if rows.prepared.problem.loss.family.quadratic:
         return misfit + penalty
     common = replace(pricing, criterion=Calibrated(), dims=replace(pricing.dims, inflation=1.0))
-    return common.misfit(winner.deviance) + misfit - _independent_misfit(residuals) + penalty
+    return common.misfit(winner.deviance) + misfit - independent_misfit(residuals) + penalty
 
 
-def _independent_misfit(residuals: Floats) -> float:
+def independent_misfit(residuals: Floats) -> float:
     return float(residuals.shape[1] * np.log(residuals.var(axis=1) + 1e-300).sum())

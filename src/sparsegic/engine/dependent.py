@@ -39,7 +39,7 @@ def whiten_for_screening(prepared: Prepared, dependence: Any, linear: bool) -> S
         return ScreeningRows(prepared, [])
     relations, options = Relations(prepared, sources), Options()
     ordered = sources.time or (sources.checks and looks_serial(problem, problem.kept, problem.null.pearson))
-    if relations.form is None and not ordered:
+    if not relations.exist and not ordered:
         return ScreeningRows(prepared, [])
     rows, _ = _settled(prepared, options, lambda own, seeds: Columns(own, options, "sparse", seeds), sources, relations)
     notes, whitening = list(rows.notes), [correlation for correlation, whitens in rows.applied if whitens]

@@ -1,17 +1,20 @@
 """Rows that share random effects: relatives, clusters, or both."""
 
 from dataclasses import replace
+from functools import cached_property
 
 from sparsegic._arrays import Floats
 from sparsegic.data.prepare import Prepared
 from sparsegic.data.sources import Sources
 from sparsegic.dependence import Form, Shared
 from sparsegic.dependence.blend import Blend
-from sparsegic.dependence.markers import MarkerPanel
+from sparsegic.dependence.factored import MAX_DECOMPOSED_ROWS, require_estimable
+from sparsegic.dependence.markers import MarkerPanel, least_value
 from sparsegic.dependence.related import SharedCorrelation
-from sparsegic.engine.correction import Correction, Rows, correct
+from sparsegic.engine.correction import Correction, Rows, correct, independent_misfit
 from sparsegic.errors import worded
 
+_HOPELESS = 3.0  # of the criterion
 _ONE_REGION = (
     "The markers are too closely linked to show who is related, so no kinship was estimated. If the rows may be "
     "related, pass a whole genome's kinship matrix as {}, or read the region from a file set that holds the rest."
@@ -30,15 +33,23 @@ class Relations:
             if len(panel.markers) and (sources.kinship or panel.shows_relatives(prepared.problem)):
                 note = _ONE_REGION.format(worded(python="dependence", command="--kinship"))
                 self._panel, self._notes = (None, (note,)) if panel.is_one_region() else (panel, ())
-        estimated = [self._panel.kinship()] if self._panel else []
-        self.form = self._form_of(estimated) if estimated or self._given else None
+        if self._panel is not None:
+            require_estimable(prepared.problem.columns.n_rows)
+
+    @property
+    def exist(self) -> bool:
+        return self._panel is not None or bool(self._given)
+
+    @cached_property
+    def form(self) -> Form | None:
+        return self._form_of([self._panel.kinship()] if self._panel else []) if self.exist else None
 
     def correct(self, plain: Rows) -> Rows:
         plain = replace(plain, notes=(*plain.notes, *self._notes)) if self._notes else plain
-        if self.form is None:
+        detected = self._panel is not None and not self._named
+        if (detected and not self._given and self._is_hopeless(plain)) or self.form is None:
             return plain
         corrected = correct(plain, self.form, plain.null_residuals)
-        detected = self._panel is not None and not self._named
         if detected and not self._given and plain.value() <= corrected.value():
             return plain
         placed = plain.prepared.schema.features.markers
@@ -49,6 +60,20 @@ class Relations:
                 form, seeds = self._form_of([panel.kinship()]), corrected.model.pool_units()
                 corrected = correct(plain, form, corrected.residuals, seeds=seeds)
         return replace(corrected.rows(detected), relatives=self._relatives_share(plain.prepared, corrected))
+
+    def _is_hopeless(self, plain: Rows) -> bool:
+        """Whether kinship falls clearly short of the plain model, with any part of that model beside it.
+
+        Linkage to a real effect also inflates the markers' statistics, and this spares a decomposition and a search.
+        """
+        problem, model, panel = plain.prepared.problem, plain.winner, self._panel
+        simple = problem.loss.family.quadratic and len(problem.loss.y) == 1 and model.size == model.n_selected > 0
+        if panel is None or not simple or problem.columns.n_rows > MAX_DECOMPOSED_ROWS:
+            return False
+        columns = problem.columns.gather(model.columns[: model.n_selected]) * problem.null.root
+        price = (plain.value() - independent_misfit(plain.residuals)) / model.size
+        block = problem.fixed * problem.null.root, columns, plain.null_residuals
+        return least_value(panel.columns.row_gram(panel.markers), *block, price) > plain.value() + _HOPELESS
 
     def _relatives_share(self, prepared: Prepared, corrected: Correction) -> Floats | None:
         """The best linear unbiased prediction of the random effect, as a coefficient for each marker of X."""

@@ -1,18 +1,18 @@
 """A selection's own average of models. It has no rows of X, so it is over the units that the search had at hand."""
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sparsegic._arrays import Floats, positions_in, run_norms
 from sparsegic._factored import Factored, svd
+from sparsegic._linalg import solve_gram, submatrix
 from sparsegic._threads import own_threads
 from sparsegic.criteria import Pricing
 from sparsegic.results.records import Candidate
 from sparsegic.search.chains import Chains
 from sparsegic.search.gibbs import Target
-from sparsegic.search.prior import TYPICAL_COUNT, ModelPrior, Outside
+from sparsegic.search.prior import MANY, ModelPrior, Outside
 from sparsegic.search.quadratic import Quadratic
 from sparsegic.solvers.scaling import PoolScale
 
@@ -40,25 +40,25 @@ def average_pool(parts: PoolAverage, model: Candidate, pricing: Pricing) -> Cand
     if pricing.criterion.paper_scale or model.deviance <= quadratic.floor:
         return model
     sizes, information = np.diff(scale.starts), float(quadratic.gram.diagonal().mean())
-    vetoes = np.array([_VETO * (pricing.criterion.multiplier(unit) == math.inf) for unit in scale.units.tolist()])
+    multipliers = np.array([pricing.criterion.multiplier(unit) for unit in scale.units.tolist()])
+    doubts = np.fmin((multipliers - 1) * np.minimum(pricing.prices(sizes), _VETO) / 2, _VETO)
     df, variance = (quadratic.scale, 0.0) if quadratic.logarithmic else (0.0, 1 / quadratic.scale)
-    n_pinned = 0 if parts.exact else len(quadratic.centre)
-    target = Target(
-        quadratic.gram[None],
-        quadratic.score[None],
-        np.array([quadratic.rss]),
-        np.zeros(1),
-        scale.starts,
-        vetoes,
-        float(df),
-        variance,
-        n_pinned,
+    # The units that stay are profiled out, so that no prior shrinks them.
+    staying, start = (
+        (quadratic.centre[:0], quadratic.centre) if parts.exact else (quadratic.centre, quadratic.centre[:0])
     )
+    held, doubts[staying] = positions_in(scale.starts, staying), _VETO
+    give = solve_gram(submatrix(quadratic.gram, held), quadratic.gram[:, held])
+    held_coef = solve_gram(submatrix(quadratic.gram, held), quadratic.score[:, held])
+    gram, score = quadratic.gram - give @ quadratic.gram[held], quadratic.score - held_coef @ quadratic.gram[held]
+    rss = np.array([quadratic.rss - np.vdot(held_coef, quadratic.score[:, held])])
+    target = Target(gram[None], score[None], rss, np.zeros(1), scale.starts, doubts, float(df), variance)
     outside = Outside.of_noise(dims.n_units - len(sizes), dims.n_units, int(np.median(sizes)), 1)
-    prior = ModelPrior(len(sizes), outside, 1, information, not quadratic.logarithmic, TYPICAL_COUNT)
-    chains = Chains(quadratic.centre, np.full(len(quadratic.centre), dims.sample.draws), seed=0)
+    prior = ModelPrior(len(sizes), outside, 1, information, not quadratic.logarithmic, MANY)
+    chains = Chains(start, np.full(len(start), dims.sample.draws), seed=0)
     chains.burn_in(target, prior)
     coef = chains.run(target, prior, chains.affordable(target, ())).coef[0]
+    coef[:, held] = held_coef - coef @ give
     norms = run_norms(coef, scale.starts)
     rows = positions_in(scale.starts, slots := np.flatnonzero(norms > _NEGLIGIBLE * norms.max()))
     fixed_coef = parts.fixed_coef - coef[:, rows] @ quadratic.give[rows]

@@ -34,8 +34,6 @@ class Target(NamedTuple):
     """The degrees of freedom of the noise variance, or zero if that is known."""
     variance: float
     """Where it is known."""
-    n_pinned: int
-    """The first slots, which keep their units."""
 
 
 class Prior(NamedTuple):
@@ -114,12 +112,11 @@ def run_chain(target: Target, prior: Prior, chain: Chain, uniforms: Floats, chi2
             else:
                 _toggle(s, gram, unit, prior.ridges[grades[slot]])
                 filled -= 1
-            if slot >= target.n_pinned:
-                log_empty = np.log(len(slots) - filled) - prior.log_odds[choices[RATE]]
-                total = _weigh(s, target.doubts, prior.ridges[grades[slot]], variance, log_empty, small, weights)
-                for other in range(n_units):
-                    record.inclusion[other] += weights[other] / total
-                slots[slot] = unit = _draw(weights, own[1] * total)
+            log_empty = np.log(len(slots) - filled) - prior.log_odds[choices[RATE]]
+            total = _weigh(s, target.doubts, prior.ridges[grades[slot]], variance, log_empty, small, weights)
+            for other in range(n_units):
+                record.inclusion[other] += weights[other] / total
+            slots[slot] = unit = _draw(weights, own[1] * total)
             if unit != EMPTY:
                 log_grades = prior.log_grades[choices[CENTRE]]
                 grades[slot] = _regrade(s, unit, grades[slot], prior.ridges, log_grades, variance, small, own[2:])

@@ -13,10 +13,11 @@ STRENGTHS = 2.0 ** np.arange(1, 31)
 """The grades of a unit's prior variance, in units of the variance of its estimate. Weaker effects are background."""
 _LEAST_CENTRE = 2
 _ABOVE, _BELOW = 1.0, 1.5  # the log prior that a grade loses for each step from the centre
-TYPICAL_COUNT = 20.0
-"""The prior mean of the number of real effects, where candidates are many."""
-COUNT_BESIDE_BACKGROUND = 5.0
-"""The same, where a background takes the weaker ones."""
+_FEW = 2.0  # above this expected number of real effects, each doubling is about as likely as the last...
+MANY = 100.0
+"""...up to about this number."""
+MANY_BESIDE_BACKGROUND = 15.0
+"""The same, where a background takes the weaker effects."""
 _WIDEST_EFFECT = 25.0  # the largest prior variance on a log or logit scale that has no free variance of the noise
 _GAIN_STEP = 0.125
 _QUANTILES = 64
@@ -51,11 +52,11 @@ class Outside(NamedTuple):
 
 class ModelPrior:
     def __init__(
-        self, n_pool: int, outside: Outside, q: int, information: float, known_scale: bool, count: float
+        self, n_pool: int, outside: Outside, q: int, information: float, known_scale: bool, many: float
     ) -> None:
         """`information` is the sum of the rows' weights, so that of a standardized column's coefficient."""
         self._outside, self._q, self._n_pool, self.information = outside, q, n_pool, information
-        self._count, grades = count, np.arange(len(STRENGTHS))
+        self._many, grades = many, np.arange(len(STRENGTHS))
         self.top = len(grades) - 1
         if known_scale:  # classes that are separated would have no bound
             self.top = int(np.clip(np.log2(_WIDEST_EFFECT * information) - 1, _LEAST_CENTRE + 1, self.top))
@@ -71,7 +72,8 @@ class ModelPrior:
     @cached_property
     def tables(self) -> Prior:
         rates, n_outside = expit(self._log_odds), self._outside.counts.sum()
-        log_rates = np.log(rates * (1 - rates)) - rates * (self._n_pool + n_outside) / self._count
+        counts = rates * (self._n_pool + n_outside)
+        log_rates = np.log(rates * (1 - rates) / (counts + _FEW)) - counts / self._many
         mean_factors = np.exp(self._log_grades) @ (self._outside.counts @ self._factors) / max(n_outside, 1)
         outside = n_outside * np.log1p(rates * (mean_factors[:, None] - 1))
         log_joint = self._log_centres[:, None] + log_rates + self._n_pool * np.log1p(-rates) + outside

@@ -10,7 +10,7 @@ from sparsegic.solvers import Problem
 
 _EXACT_ROWS = 250  # up to here, all eigenvectors are quick to find
 _HELD_ROWS = 2000  # up to here, XXᵀ costs less than the passes that it saves
-_MOST_RANK, _LEAST_RANK = 128, 16
+_LEAST_RANK, _USUAL_RANK, _MOST_RANK = 16, 100, 400
 _BASIS_VALUES, _BASIS_WORK = 2_000_000, 1e11
 _LEVELS, _STEP = 7, 3.5
 _STRONGEST = 48.0  # the background's variance over the noise's
@@ -38,8 +38,7 @@ class Background:
             values, vectors = eigh(self._matrix)
             basis = vectors.T
         else:
-            affordable = _MOST_RANK if self._matrix is not None else min(_BASIS_VALUES / n, _BASIS_WORK / (n * p))
-            rank = min(int(np.clip(affordable, _LEAST_RANK, _MOST_RANK)), p)
+            rank = self._rank(n, p)
             basis = np.random.default_rng(seed).standard_normal((rank, n))
             for _ in range(1 if self._matrix is None else 2):
                 basis = orthonormal(self.times(basis))
@@ -54,6 +53,12 @@ class Background:
         strongest = _STRONGEST
         self.levels = np.r_[0.0, strongest / _STEP ** np.arange(_LEVELS)[::-1]]
         """Of its variance over the noise's."""
+
+    def _rank(self, n: int, p: int) -> int:
+        """All of a narrow table's, and otherwise more for a larger one, within the limits of memory and of work."""
+        wanted = p if p <= _MOST_RANK else np.clip(np.sqrt(n * p) / 10, _USUAL_RANK, _MOST_RANK)
+        affordable = n / 2 if self.is_held else min(_BASIS_VALUES / n, _BASIS_WORK / (n * p))
+        return int(min(wanted, max(affordable, _LEAST_RANK)))
 
     @property
     def is_held(self) -> bool:

@@ -7,15 +7,17 @@ import numpy as np
 from sparsegic._arrays import Floats, Ints
 from sparsegic._progress import Report
 from sparsegic.search.chains import Draws
-from sparsegic.search.prior import COUNT_BESIDE_BACKGROUND
+from sparsegic.search.prior import MANY_BESIDE_BACKGROUND
 from sparsegic.solvers import Fit, Pool, Problem, refit
 from sparsegic.solvers.scaling import UserCoef
 from sparsegic.weighing.background import Background
+from sparsegic.weighing.doubts import Doubts
 from sparsegic.weighing.outside import Outsiders
 from sparsegic.weighing.rounds import Rounds
 from sparsegic.weighing.working import is_flat
 
 _EXPANSIONS = 5
+_WORTH_A_PLACE = 1e-4  # a probability; units outside the pool add nothing to the mean
 _SHARE_OF_SWEEPS = 0.4  # a mean needs fewer than each probability does
 _DISCRIMINANT_SHARE, _AMPLE_INFORMATION = 0.4, 30.0  # the latter for each coefficient
 _SCALES = 0.85 ** np.arange(12)
@@ -41,13 +43,14 @@ class MeanFit:
         """The first pool has the `likely` units."""
         self._pool, self._background, self._seed, self._report = Pool(problem), Background(problem, seed), seed, report
         self._pool.add(likely)
-        self._outsiders = Outsiders(self._pool, n_unseen, COUNT_BESIDE_BACKGROUND)
+        self._outsiders = Outsiders(self._pool, n_unseen, MANY_BESIDE_BACKGROUND, _WORTH_A_PLACE)
 
     def run(self, selected: Ints) -> tuple[UserCoef, float]:
         """Also returns the background's share of the variance that the units leave."""
         pool, problem, background = self._pool, self._pool.problem, self._background
         pool.add(selected)
         start = refit(pool, tuple(np.flatnonzero(np.isin(pool.units, selected)).tolist()))
+        self._doubts = Doubts(pool, start, ())
         if problem.loss.family.quadratic:
             mean, _, draws = self._settle(start, None)
         elif problem.sample.scale == "known" and (problem.loss.family.has_classes or is_flat(pool, start)):
@@ -88,7 +91,7 @@ class MeanFit:
         """By least squares, or else by expansions of the loss, of which the first is at this mean."""
         pool, background = self._pool, self._background
         centre = None if mean is None else self._fit_fixed(self._predictor(mean))[1]
-        rounds = Rounds(pool, start, centre, self._outsiders, self._seed, background=background)
+        rounds = Rounds(pool, start, centre, self._outsiders, self._seed, background=background, doubts=self._doubts)
         for draws, step in rounds.refine(_EXPANSIONS, self._report):
             mean = mean and mean.moved(self._mean_of(rounds, draws, background.is_held), step)
         sweeps = rounds.chains.affordable(rounds.target, pool.problem.columns.design.shape)

@@ -11,7 +11,7 @@ from sparsegic.search.scan import Scanner
 from sparsegic.solvers import Fit, Pool, refit
 from sparsegic.weighing.working import Working
 
-_WORTH_A_PLACE, _OVERLOOKED = 0.003, 0.08  # probabilities: to join the pool, and to call for another scan
+_OVERLOOKED = 0.08  # the probability of a unit outside that calls for another scan
 _NEW_COLUMNS, _WHOLE_POOL = 200, 300
 _SWAP_LOSS = 14.0  # a unit that fits this much worse in another's place has a thousandth of its probability
 _LIKELY = 0.3
@@ -20,9 +20,10 @@ _LEAST_VARIANCE = 0.01
 
 
 class Outsiders:
-    def __init__(self, pool: Pool, n_unseen: int, typical_count: float) -> None:
-        """`n_unseen` counts the candidates that the user has screened out of X."""
-        self._pool, self._n_unseen, self._typical_count = pool, n_unseen, typical_count
+    def __init__(self, pool: Pool, n_unseen: int, many: float, worth: float = 0.003) -> None:
+        """`n_unseen` counts the candidates that were screened out of X. A probability of `worth` earns a place."""
+        self._worth = worth
+        self._pool, self._n_unseen, self._many = pool, n_unseen, many
         self._gains: Floats | None = None
         self._scanner = Scanner(pool)
         self._contested: set[int] | None = None
@@ -37,7 +38,7 @@ class Outsiders:
         bins = Outside.of_noise(unknown, len(outside) + self._n_unseen, *typical)
         if self._gains is not None:
             bins = Outside.binned(self._gains[outside], problem.groups.sizes[outside]).joined(bins)
-        return ModelPrior(len(pool), bins, problem.loss.width, information, known_scale, self._typical_count)
+        return ModelPrior(len(pool), bins, problem.loss.width, information, known_scale, self._many)
 
     def all_probabilities(self, prior: ModelPrior, draws: Draws) -> Floats:
         """Of every unit, in the pool or not."""
@@ -52,7 +53,7 @@ class Outsiders:
         pool = self._pool
         self._gains = _gains_beside(working, pool, draws)
         chances = np.where(pool.seen, 0.0, self.all_probabilities(self.prior(working.information, known_scale), draws))
-        self._admit(np.where(chances > _WORTH_A_PLACE, chances, -np.inf), int(draws.inclusion.sum()))
+        self._admit(np.where(chances > self._worth, chances, -np.inf), int(draws.inclusion.sum()))
         likely = np.flatnonzero(draws.inclusion > _LIKELY)
         new = self._contested is not None and not self._contested.issuperset(likely.tolist())
         if new and pool.sizes[likely].sum() < pool.problem.sample.draws / 2:
@@ -82,6 +83,10 @@ def _gains_beside(working: Working, pool: Pool, draws: Draws) -> Floats:
     """Each unit's χ² statistic beside the mean fit, roughly, by one pass. The best join the pool."""
     problem, eigen, shares = working.problem, working.eigen, draws.level_shares
     noise = working.noise(working.residuals(pool, draws.coef, shares), working.absorbed[:, None]).sum(axis=0)
+    # The mean fits more closely than any one model, beside whose residuals the units would be weighed.
+    each = working.residuals(pool, draws.recent_coef, np.ones(len(draws.recent_coef)))
+    each = working.noise(each, working.absorbed[draws.recent_levels, None])
+    noise *= np.sqrt(np.sum(each**2) / len(each) / (np.sum(noise**2) + 1e-300))
     absorbed, first = shares @ working.absorbed, max(len(eigen.values) - _LEADING, 0)
     others = problem.sample.draws - eigen.values[first:].sum()
     typical = min(absorbed[:first] @ eigen.values[:first] / max(others, 1e-9), 1.0)

@@ -3,7 +3,7 @@
 from sparsegic._progress import Report
 from sparsegic.dependence import Allowance
 from sparsegic.results.records import Signal, Weights
-from sparsegic.search.prior import TYPICAL_COUNT
+from sparsegic.search.prior import MANY
 from sparsegic.solvers import Fit, Pool
 from sparsegic.weighing.doubts import Doubts
 from sparsegic.weighing.outside import Outsiders
@@ -19,7 +19,7 @@ def weigh_units(
     pool: Pool, selected: Fit, allowances: tuple[Allowance, ...], n_unseen: int, seed: int, report: Report
 ) -> Weights:
     """There is no background here: it could stand in for real effects of modest size, and would hide them."""
-    outsiders = Outsiders(pool, n_unseen, TYPICAL_COUNT)
+    outsiders = Outsiders(pool, n_unseen, MANY)
     outsiders.add_rivals(selected)
     centre = None if pool.problem.loss.family.quadratic or is_flat(pool, selected) else selected.predictor(pool)
     rounds = Rounds(pool, selected, centre, outsiders, seed, doubts=Doubts(pool, selected, allowances))

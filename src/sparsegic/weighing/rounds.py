@@ -101,4 +101,4 @@ class Rounds:
         q, known = scores.shape[1], self._known_scale
         variance = inflation * dispersion(problem, problem.null, problem.null.deviance) if known else 0.0
         df = 0.0 if known else max(q * working.df / inflation, 1.0)
-        return Target(grams, scores, rss, -q * log_dets / 2, pool.starts, doubts, df, variance, 0)
+        return Target(grams, scores, rss, -q * log_dets / 2, pool.starts, doubts, df, variance)

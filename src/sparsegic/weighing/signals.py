@@ -11,6 +11,7 @@ PURITY = 0.5
 """The least correlation between two units of a set."""
 _LEAST_LEAD, _LEAST_MEMBER = 0.004, 1e-4
 _LEAST_COVERAGE, _FULL = 0.3, 0.9995
+_DOUBT = 4  # draws
 _EXCLUSIVE = 0.5  # a member is with the others at most this many times as often as chance would have it
 
 
@@ -32,9 +33,9 @@ def find_signals(pool: Pool, draws: Draws) -> list[tuple[Ints, Floats]]:
         for slot in order[allowed[order]].tolist():
             if coverages[-1] > _FULL:
                 break
-            # With a draw's worth of doubt, so that a unit that is seldom drawn is not refused for one coincidence.
+            # With some doubt, so that a unit that is seldom drawn is not refused for a coincidence.
             shared = np.count_nonzero(present[slot] & covered)
-            together = shared / (np.count_nonzero(present[slot]) + 1)
+            together = shared / (np.count_nonzero(present[slot]) + _DOUBT)
             if allowed[slot] and together <= _EXCLUSIVE * coverages[-1] + (1 - _EXCLUSIVE) * coverages[-1] ** 4:
                 slots.append(slot)
                 coverages.append(min(coverages[-1] + inclusion[slot] - shared / len(covered), 1.0))

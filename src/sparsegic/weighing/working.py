@@ -18,7 +18,7 @@ from sparsegic.weighing.background import Background, Eigen
 _LEAST_CURVATURE = 0.02  # of a row's in the empty model, which bounds the step that its residual can ask for
 _FLAT_SHARE, _AMPLE_GAIN = 0.3, 60.0  # of the true gain; for each unit
 _METRIC_DRAWS = 6
-_SOLVING_STEPS, _SOLVED = 8, 0.02
+_SOLVING_STEPS, _SOLVED = 8, 0.03
 
 
 class Expansion(NamedTuple):
