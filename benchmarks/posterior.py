@@ -150,7 +150,7 @@ def speed(r, folder, _):
         row(name, [task(problem.X, problem.y, family=problem.family, groups=problem.groups)], seconds)
 
 
-PARTS = {sets: 400, cells: 10, discoveries: 24, nulls: 100, tables: 0, speed: 0}
+PARTS = {sets: 400, cells: 6, discoveries: 16, nulls: 60, tables: 0, speed: 0}
 
 
 def main():

@@ -28,7 +28,7 @@ def test_every_function_that_takes_any_keyword_refuses_a_misspelt_one():
     open_ended = [
         f for f in functions if any(p.kind == p.VAR_KEYWORD for p in inspect.signature(f).parameters.values())
     ]
-    assert len(open_ended) == 4
+    assert len(open_ended) == 5
     for function in open_ended:
         with pytest.raises(sg.InputError, match=r"'covariate'.*'covariates'") as error:
             function(data.X, data.y, covariate=data.X[:, 0])

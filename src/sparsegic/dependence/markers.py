@@ -103,7 +103,7 @@ def least_value(kinship: Floats, fixed: Floats, columns: Floats, response: Float
         own = without(white[len(fixed) :], orthonormal(white[: len(fixed)]))
         inverse = np.linalg.pinv(own[:-1] @ own[:-1].T, hermitian=True)
         order = np.argsort(-((inverse @ own[:-1] @ own[-1]) ** 2) / inverse.diagonal())
-        parts = np.linalg.qr(own[np.r_[order, -1]].T, mode="r")[:, -1] ** 2
+        parts = np.linalg.qr(own[np.r_[order, -1]].T).R[:, -1] ** 2
         misfits = n * np.log(parts[::-1].cumsum()[::-1] / n + 1e-300) + 2 * np.log(root.diagonal()).sum()
         least = min(least, float((misfits + price * np.arange(len(parts))).min()))
     return least + float(np.log(n))  # the share's own price

@@ -33,7 +33,7 @@ from sparsegic.solvers.nuisance import fit_family
 
 _WEAK_EFFECTS = (
     "Taken together, the unselected columns are still clearly associated with the response. There may be many weak "
-    "effects, none strong enough to select; for prediction, ridge regression may do better."
+    "effects, none strong enough to select; the posterior weighs them, and predicts from all."
 )
 _BATCHES = (
     "The first {} of X explain{} the response as well as the selected columns do. Those may only stand in for "

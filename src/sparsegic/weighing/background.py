@@ -32,8 +32,7 @@ class Background:
         n, p = problem.columns.n_rows, len(self._columns)
         self._matrix = None
         if n <= _EXACT_ROWS or n <= min(_HELD_ROWS, 2 * p):
-            self._matrix = problem.columns.row_gram(self._columns)
-            self._matrix /= p
+            self._matrix = problem.columns.row_gram(self._columns) / p
         if n <= _EXACT_ROWS and self._matrix is not None:
             values, vectors = eigh(self._matrix)
             basis = vectors.T
