@@ -112,6 +112,14 @@ def test_constant_collinear_and_exact_responses(structure, rng):
     assert "Selected" in sg.select(0 * X, Y, structure=structure).summary()
 
 
+@pytest.mark.parametrize("noise", [0.0, 0.3])
+def test_an_exact_response_is_found_however_its_correlation_rounds(noise, rng):
+    for _ in range(20):
+        X = rng.standard_normal((100, 20))
+        Y = X[:, [3, 5]] + [0, noise] * rng.standard_normal((100, 2))
+        np.testing.assert_allclose(sg.select(X, Y, structure="low-rank").predict(X)[:, 0], X[:, 3], atol=1e-6)
+
+
 @pytest.mark.parametrize("structure", STRUCTURES[:3])
 def test_the_papers_criterion_is_on_the_sum_of_squares(structure, rng):
     coef = plant(rng, (20, 6), structure)

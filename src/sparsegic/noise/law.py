@@ -11,7 +11,7 @@ from sparsegic.dependence import Allowance
 from sparsegic.dependence.assumptions import leftover_inflation, own_inflation
 from sparsegic.noise.pairing import pairing_information
 from sparsegic.noise.scales import copies_of, fitted_scales
-from sparsegic.noise.scores import Scores, reweighted, whitened
+from sparsegic.noise.scores import Scores, log_left, reweighted, whitened
 from sparsegic.noise.spread import Spread
 from sparsegic.solvers import Problem
 
@@ -60,7 +60,7 @@ class NoiseLaw:
             # Rows count for less where they are noisy. The model is then fitted again, with those weights.
             left_side, right_side = reweighted(scores, self._scales(scores, left))
         # The leading direction stands for all of a group's, in proportion to its gain.
-        leading = -np.log(np.maximum(1 - scores.correlations**2, 1e-300))
+        leading = -log_left(scores.correlations)
         worth = 2 * self.gains(scores) / (leading + 1e-300) + 1e-300
         sides = left_side * per_copy, right_side * per_copy * _unfitted_share(scores.leverages / self.copies)
         return worth * pairing_information(*sides, shares, needed / worth)

@@ -50,7 +50,7 @@ def whitened(scores: Scores, correlation: Correlation) -> Scores:
     """The scores of generalized least squares."""
     basis = orthonormal(correlation.whiten(scores.basis))
     directions, residuals = (unit_length(without(correlation.whiten(side), basis)) for side in scores[2:4])
-    change = _log_left(np.einsum("ij,ij->i", directions, residuals)) / (_log_left(scores.correlations) - 1e-300)
+    change = log_left(np.einsum("ij,ij->i", directions, residuals)) / (log_left(scores.correlations) - 1e-300)
     return Scores(scores.root, basis, directions, residuals, scores.leverages, scores.misfits * change)
 
 
@@ -64,16 +64,17 @@ def scores_against(local: Local, model: Floats, block: Floats, starts: Ints) -> 
     directions = unit_length(block[starts[:-1]])
     products = directions @ responses.T
     residuals, leverages = unit_length(products) @ responses, directions**2
-    misfits = _log_left(np.linalg.norm(products, axis=1))
+    misfits = log_left(np.linalg.norm(products, axis=1))
     for runs, positions in runs_by_size(starts):
         values, vectors = np.linalg.eigh((own := block[positions]) @ own.mT)
         lengths = np.sqrt(np.where(values > COLLINEAR * values[:, -1:], values, np.inf))
         axes = (vectors / lengths[:, None]).mT @ own
         left, correlations, right = np.linalg.svd(axes @ responses.T, full_matrices=False)
         directions[runs], residuals[runs] = (left[:, :, :1].mT @ axes)[:, 0], right[:, 0] @ responses
-        leverages[runs], misfits[runs] = np.einsum("umi,umi->ui", axes, axes), _log_left(correlations).sum(axis=1)
+        leverages[runs], misfits[runs] = np.einsum("umi,umi->ui", axes, axes), log_left(correlations).sum(axis=1)
     return Scores(local.root, basis, directions, residuals, leverages, misfits)
 
 
-def _log_left(correlations: Floats) -> Floats:
-    return np.log(np.maximum(1 - correlations**2, 1e-300))
+def log_left(correlations: Floats) -> Floats:
+    """log(1 − ρ²), cut off above rounding error, so that two computations of an exact fit agree."""
+    return np.log(np.maximum(1 - correlations**2, 1e-12))
