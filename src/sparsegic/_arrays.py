@@ -73,7 +73,7 @@ class GrowingRows:
             self._space = new
         else:
             if needed > len(self._space):
-                spare = min(2 * needed, _SPARE_VALUES // length) if 100 * length < _SPARE_VALUES else 0
+                spare = min(needed // 2, _SPARE_VALUES // length) if 100 * length < _SPARE_VALUES else 0
                 self._space = aligned(needed + spare, length, self.rows.dtype)
                 self._space[:known] = self.rows
             self._space[known:needed, : new.shape[1]], self._space[known:needed, new.shape[1] :] = new, 0

@@ -1,5 +1,8 @@
 """Dense linear algebra on blocks that hold one variable a row."""
 
+from collections.abc import Iterable
+from functools import partial
+
 import numpy as np
 from scipy.linalg import lapack
 
@@ -11,6 +14,7 @@ COLLINEAR = 1e-10
 """A column is collinear with others when they leave less than this share of its variance."""
 
 _PARALLEL_PRODUCTS = 20_000_000
+_TILE = 400
 _FEW_VARIABLES = 32  # up to here, BLAS spends longer on its copies than on the products
 
 
@@ -24,6 +28,22 @@ def inner_products(left: Floats, right: Floats) -> Floats:
     for other in others:
         first += other
     return first
+
+
+def summed_outer_products(blocks: Iterable[Floats], n: int) -> Floats:
+    """The sum of `block.T @ block`. Threads share it out in tiles, so that no second n × n matrix is needed."""
+    gram, bands = np.zeros((n, n)), split(n, _TILE)
+    below = [(rows, others) for k, rows in enumerate(bands) for others in bands[:k]]
+
+    def add(block: Floats, tile: tuple[slice, slice]) -> None:
+        gram[tile] += block[:, tile[0]].T @ block[:, tile[1]]
+
+    for block in blocks:
+        parallel_map(partial(add, block), below + [(rows, rows) for rows in bands])
+        del block  # before the next is gathered
+    for rows, others in below:
+        gram[others, rows] = gram[rows, others].T
+    return gram
 
 
 def weighted_gram(block: Floats, weights: Floats) -> Floats:

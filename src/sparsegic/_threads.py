@@ -119,7 +119,7 @@ def parallel_reduce(
     while done < len(items):
         results = parallel_map(task, items[done : done + count])
         done, count = done + count, max(_HELD_VALUES // max(results[0].size, 1) // 2 * 2, 2)
-        merged = [merge(merged + results)]
+        merged, results = [merge(merged + results)], []
     return merged[0]
 
 

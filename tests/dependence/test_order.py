@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import statsmodels.api as sm
+from scipy.signal import lfilter
 
 import sparsegic as sg
 from benchmarks.dependent_cases import DEPENDENT_NOISE, ORDERED_EFFECTS, binary_series, dilutions, series, walks
@@ -95,3 +96,22 @@ def test_hidden_batches_are_pointed_out(rng):
 def test_kept_columns_may_leave_no_candidate_to_look_ahead_to(rng):
     X = np.outer(np.arange(40.0), [1, 2, 3])
     assert sg.select(X, series(rng, 40, 1, 0.9)[:, 0], keep=[0], dependence="time").model.size == 0
+
+
+def classes_in_runs(seed, n_classes, rho):
+    X = lfilter([np.sqrt(1 - rho**2)], [1, -rho], np.random.default_rng(seed).standard_normal((300, 30)), axis=0)[150:]
+    return X, np.arange(150) * n_classes // 150
+
+
+@pytest.mark.parametrize("family", ["binomial", "multinomial"])
+def test_drifting_columns_do_not_explain_classes_in_runs(family):
+    tables = (classes_in_runs(seed, 2 + (family == "multinomial"), 0.9) for seed in range(12))
+    assert sum(len(sg.select(X, y, family=family).support) > 0 for X, y in tables) <= 1
+
+
+def test_a_table_sorted_by_class_keeps_its_effects():
+    X, y = classes_in_runs(0, 5, 0.5)
+    X[:, :2] += 1.5 * np.c_[y % 2, y // 2]
+    fit = sg.select(X, y, family="multinomial")
+    assert fit.support.tolist() == [0, 1]
+    assert fit.dependence == "time"

@@ -50,7 +50,9 @@ def test_probabilities_match_enumeration(rng, sizes, q, known):
     X[:, -1] = X[:, 0] + 0.2 * rng.standard_normal(N)
     Y, K = 0.9 * X[:, :1] + 0.3 * rest[:, :1] + rng.standard_normal((N, q)), rest @ rest.T / 8
     inverses = np.array([np.linalg.inv(np.eye(N) + level * K) for level in LEVELS])
-    quadratics = X.T @ inverses @ X, Y.T @ inverses @ X, np.trace(Y.T @ inverses @ Y, axis1=1, axis2=2)
+    values, vectors = np.linalg.eigh(K)
+    absorbed = 1 - 1 / (1 + np.outer(LEVELS, values))
+    quadratics = X.T @ X, X.T @ vectors, absorbed, Y.T @ inverses @ X, np.trace(Y.T @ inverses @ Y, axis1=1, axis2=2)
     noise = (0.0, 1.0) if known else (float(Y.size), 0.0)
     starts, log_weights = starts_of(np.array(sizes)), q * np.linalg.slogdet(inverses)[1] / 2
     target, prior = Target(*quadratics, log_weights, starts, np.zeros(len(sizes)), *noise), small_prior(len(sizes))

@@ -5,7 +5,7 @@ import numpy as np
 from sparsegic._arrays import Floats, Ints
 from sparsegic._linalg import orthonormal, without
 from sparsegic.dependence.correlation import Correlation
-from sparsegic.dependence.serial import Serial
+from sparsegic.dependence.serial import Serial, quick_autoregression
 from sparsegic.solvers import Problem
 
 FIRES = 2.5
@@ -51,6 +51,13 @@ def has_own_order(problem: Problem, columns: Ints, level: float = FIRES) -> bool
     """Whether one of these columns is serially correlated by more than it owes to the response."""
     block = beyond_response(problem, problem.columns.gather(columns[:_SAMPLED_COLUMNS]))
     return any(serial_statistic(column[None]) > level for column in block)
+
+
+def inflation_within_runs(problem: Problem, block: Floats) -> float:
+    """The upper quartile of what these columns' own order does to the variance of their scores."""
+    residuals, own = problem.null.pearson, beyond_response(problem, block[:_SAMPLED_COLUMNS])
+    orders = (quick_autoregression(row, len(residuals) + 1) for row in own[:, None])
+    return float(np.quantile([order.inflation(residuals).mean() for order in orders], 0.75))
 
 
 def beyond_response(problem: Problem, block: Floats) -> Floats:

@@ -75,8 +75,11 @@ class _Band:
         return lapack.dtbtrs(self.diagonals, block.T, "L", "T" if transposed else "N")[0].T
 
 
-def quick_autoregression(centred: Floats) -> Correlation:
-    return Autoregression(_burg(centred), centred.shape[1])
+def quick_autoregression(centred: Floats, n_means: int = 0) -> Correlation:
+    """Where the means of several stretches were removed, the correlation that this hides is put back."""
+    partials, n = _burg(centred), centred.shape[1]
+    partials[0] = np.clip(partials[0] + (1 + 2 * partials[0]) * n_means / n, -0.9999, 0.9999)
+    return Autoregression(partials, n)
 
 
 class _Series(Correlation):

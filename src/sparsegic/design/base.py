@@ -11,7 +11,7 @@ import numpy as np
 
 from sparsegic._arrays import Floats, Ints
 from sparsegic._jit import kernel
-from sparsegic._linalg import inner_products
+from sparsegic._linalg import inner_products, summed_outer_products
 from sparsegic._threads import parallel_map, parallel_reduce, split
 
 Result = TypeVar("Result")
@@ -23,6 +23,7 @@ GATHER_VALUES = 1 << 18
 """How many values to gather at a time, so that they stay in the cache."""
 _PASS_VALUES = 1 << 21  # a task of a pass covers this many values...
 _PASS_COLUMNS = (256, 2048)  # ...within these widths: rows long enough to stream, products small enough to cache
+_ROW_GRAM_COLUMNS = 1024
 
 
 def total(parts: Sequence[Floats]) -> Floats:
@@ -93,7 +94,14 @@ class Design(ABC):
 
     def row_gram(self, columns: Ints, centre: Floats, factor: Floats) -> Floats:
         """The products of the rows of what `gather` gives: n × n."""
-        return self.fold(lambda block, _: block.T @ block, total, columns, centre, factor, split(len(columns), 1024))
+        width = min(max(self.shape[0] // 2, 256), _ROW_GRAM_COLUMNS)
+        blocks = (self.gather(columns[at], centre[at], factor[at]) for at in split(len(columns), width))
+        return summed_outer_products(blocks, self.shape[0])
+
+    def folded_row_gram(self, columns: Ints, centre: Floats, factor: Floats) -> Floats:
+        """The same, computed where the data live. It holds several such matrices at a time."""
+        pieces = split(len(columns), _ROW_GRAM_COLUMNS)
+        return self.fold(lambda block, _: block.T @ block, total, columns, centre, factor, pieces)
 
     def group_products(self, columns: Ints, centre: Floats, factor: Floats, starts: Ints, weights: Floats) -> Floats:
         """The weighted products within each run of what `gather` gives, flattened one after another."""

@@ -105,6 +105,8 @@ class Tiled(Design):
         (result,) = self.compute([self.merged(merge, map(on_stretch, whole_runs(starts, self._width(self.shape[0]))))])
         return result
 
+    row_gram = Design.folded_row_gram
+
     def group_products(self, columns: Ints, centre: Floats, factor: Floats, starts: Ints, weights: Floats) -> Floats:
         def on_band(at: slice, band: int) -> Pending:
             block = self._assembled([band], columns[at], centre[at], factor[at])

@@ -18,6 +18,8 @@ class View(Design):
     def each_block(self, task: Callable[[slice], Result], count: int, width: float = 1, depth: int = 1) -> list[Result]:
         return self.parent.each_block(task, count, width, depth)
 
+    row_gram = Design.folded_row_gram
+
     def inner_products(self, left: Floats, right: Floats) -> Floats:
         return self.parent.inner_products(left, right)
 

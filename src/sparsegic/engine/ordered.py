@@ -1,5 +1,7 @@
 """Rows in an order. They are whitened if the data bear out what that assumes, and otherwise only priced."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from sparsegic._arrays import Floats, Ints
@@ -7,14 +9,25 @@ from sparsegic.criteria import Calibrated, Pricing
 from sparsegic.dependence import Serial
 from sparsegic.dependence.assumptions import leaves_effect, objection_to
 from sparsegic.dependence.correlation import Held
-from sparsegic.dependence.detection import FIRES, REGULAR, has_own_order, irregularity, looks_serial, serial_statistic
+from sparsegic.dependence.detection import (
+    FIRES,
+    REGULAR,
+    has_own_order,
+    inflation_within_runs,
+    irregularity,
+    looks_serial,
+    serial_statistic,
+    spread_columns,
+)
 from sparsegic.engine.correction import Correction, Rows, correct
 from sparsegic.engine.loop import settle
 from sparsegic.results.records import Candidate
+from sparsegic.solvers import Problem
 
 _NEW_START = 4.0  # the likelihood that another estimate of the correlation must gain to be followed up
 _CLEAR_WIN = 10.0
 _PREDICTS = "the plain model predicts held-out blocks of rows much better"
+_FEW_RUNS = 5
 _BLOCKS = 5
 _BARS = {REGULAR: 0.0, 0.65: 0.2, np.inf: 0.9}
 """By irregularity (steady noise, heavy tails, mere jumps): the share of the whitened model's error to be beaten."""
@@ -30,6 +43,8 @@ def correct_order(plain: Rows, named: bool) -> Rows:
         exact = plain.winner.deviance <= problem.floor
         if exact or not looks_serial(problem, _selected(plain.winner), *tested):
             return plain
+    if _comes_in_runs(problem):
+        return _priced_by_own_order(plain, named)
     whitened = _whitened(plain)
     if plain.applied and not named and whitened.model.winner().numbers == plain.winner.numbers:
         return plain  # relatives or clusters that are listed together often leave a trace of order
@@ -42,6 +57,30 @@ def correct_order(plain: Rows, named: bool) -> Rows:
     # Each unit that is priced out adds to the correlation, which can empty a model. One that predicts is spared that.
     form = Held(Serial(), plain.residuals) if objection == _PREDICTS else Serial()
     return correct(plain, form, plain.residuals, False, plain.model.pool_units()).rows(not named, objection)
+
+
+def _comes_in_runs(problem: Problem) -> bool:
+    """Whether classes are stored in a few runs each, which are too few to show how persistent the response is."""
+    y = problem.loss.y[0]
+    n_classes = len(np.unique(y))
+    in_runs = np.count_nonzero(np.diff(y)) < _FEW_RUNS * n_classes
+    return problem.loss.family.has_classes and n_classes <= problem.loss.width + 1 and in_runs
+
+
+def _priced_by_own_order(plain: Rows, named: bool) -> Rows:
+    """The runs are taken as given, so that only the columns' order within them can make chance look like an effect."""
+    problem, columns = plain.prepared.problem, _selected(plain.winner)
+    if not named and not has_own_order(problem, columns):
+        return plain
+    blocks = spread_columns(problem), problem.columns.gather(columns)
+    factor = max(inflation_within_runs(problem, block) for block in blocks if len(block))
+    prepared = plain.prepared.inflated(factor)
+    note = (
+        f"The classes are stored in runs, within which neighbouring rows are alike. All gains were divided by "
+        f"{factor:.1f} for that. Setting dependence to 'none' turns this off."
+    )
+    model = settle(plain.make(prepared, plain.model.pool_units()), plain.options.report)
+    return replace(plain, prepared=prepared, model=model, names=(*plain.names, Serial.name), notes=(*plain.notes, note))
 
 
 def _whitened(plain: Rows) -> Correction:

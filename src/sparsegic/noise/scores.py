@@ -1,5 +1,7 @@
 """The scores of many units against one model, each reduced to a direction and a vector of residuals."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -56,10 +58,20 @@ def whitened(scores: Scores, correlation: Correlation) -> Scores:
 
 def scores_against(local: Local, model: Floats, block: Floats, starts: Ints) -> Scores:
     """`local` is the loss at the fit of the rows of `model`. Each run of the rows of `block` is a unit."""
-    basis, block = orthonormal(model * local.root), block * local.root
+    return scorer(local, model)(block, starts)
+
+
+def scorer(local: Local, model: Floats) -> Callable[[Floats, Ints], Scores]:
+    """`scores_against`, for one block after another."""
+    basis = orthonormal(model * local.root)
+    responses = orthonormal(without(local.pearson, basis))
+    return partial(_scores, local.root, basis, responses if len(responses) else 0 * local.pearson)
+
+
+def _scores(root: Floats, basis: Floats, responses: Floats, block: Floats, starts: Ints) -> Scores:
+    block = block * root
     floors = COLLINEAR * np.einsum("ij,ij->i", block, block)
-    block, responses = without(block, basis), orthonormal(without(local.pearson, basis))
-    responses = responses if len(responses) else 0 * local.pearson
+    block = without(block, basis)
     block[np.einsum("ij,ij->i", block, block) <= floors] = 0.0
     directions = unit_length(block[starts[:-1]])
     products = directions @ responses.T
@@ -72,7 +84,7 @@ def scores_against(local: Local, model: Floats, block: Floats, starts: Ints) -> 
         left, correlations, right = np.linalg.svd(axes @ responses.T, full_matrices=False)
         directions[runs], residuals[runs] = (left[:, :, :1].mT @ axes)[:, 0], right[:, 0] @ responses
         leverages[runs], misfits[runs] = np.einsum("umi,umi->ui", axes, axes), log_left(correlations).sum(axis=1)
-    return Scores(local.root, basis, directions, residuals, leverages, misfits)
+    return Scores(root, basis, directions, residuals, leverages, misfits)
 
 
 def log_left(correlations: Floats) -> Floats:

@@ -52,7 +52,8 @@ def average_pool(parts: PoolAverage, model: Candidate, pricing: Pricing) -> Cand
     held_coef = solve_gram(submatrix(quadratic.gram, held), quadratic.score[:, held])
     gram, score = quadratic.gram - give @ quadratic.gram[held], quadratic.score - held_coef @ quadratic.gram[held]
     rss = np.array([quadratic.rss - np.vdot(held_coef, quadratic.score[:, held])])
-    target = Target(gram[None], score[None], rss, np.zeros(1), scale.starts, doubts, float(df), variance)
+    no_background = np.zeros((len(gram), 0)), np.zeros((1, 0))
+    target = Target(gram, *no_background, score[None], rss, np.zeros(1), scale.starts, doubts, float(df), variance)
     outside = Outside.of_noise(dims.n_units - len(sizes), dims.n_units, int(np.median(sizes)), 1)
     prior = ModelPrior(len(sizes), outside, 1, information, not quadratic.logarithmic, MANY)
     chains = Chains(start, np.full(len(start), dims.sample.draws), seed=0)

@@ -16,13 +16,19 @@ from sparsegic.search.sweep import RSS, SWEPT, Swept, pivot_on
 LEVEL, CENTRE, RATE = range(3)
 EMPTY = -1
 _REFRESH = 8  # sweeps, after which the table is built anew, so that rounding errors do not pile up
+_ROWS_KEPT = 2  # for each column that a model has room for
 _LEAST_EXPONENT = -60.0
 
 
 class Target(NamedTuple):
-    """A least-squares problem at each level of the background. The first axis of an array is the level."""
+    """A least-squares problem at each level of the background."""
 
-    grams: Floats
+    gram: Floats
+    """Without a background."""
+    coordinates: Floats
+    """For each column, its products with the background's eigenvectors."""
+    absorbed: Floats
+    """For each level, the share of each eigenvector that the background takes. The next three are by level too."""
     scores: Floats
     rss: Floats
     log_weights: Floats
@@ -54,6 +60,15 @@ class Chain(NamedTuple):
     grades: Ints
     choices: Ints
     """The level, the centre and the rate."""
+
+
+class _Rows(NamedTuple):
+    """Rows of the levels' Gram matrices that a chain has needed lately. To hold them all would take far more memory."""
+
+    values: Floats
+    keys: Ints
+    """The level and the column of each."""
+    last_use: Ints
 
 
 class Record(NamedTuple):
@@ -94,13 +109,15 @@ def run_chain(target: Target, prior: Prior, chain: Chain, uniforms: Floats, chi2
         np.zeros(3),
         np.empty(width),
     )
+    count = _ROWS_KEPT * depth if target.absorbed.size else 1
+    rows = _Rows(np.empty((count, width)), np.full(count, -1), np.zeros(count, np.int64))
     weights, small = np.empty(n_units), np.empty((widest + 1, widest))
     for sweep in range(len(uniforms)):
         random, before = uniforms[sweep], choices[LEVEL]
         _redraw_choices(target, prior, chain, random[-3:])
-        gram = target.grams[choices[LEVEL]]
-        if sweep % _REFRESH == 0 or choices[LEVEL] != before:
-            _load(s, target, prior, chain)
+        level = choices[LEVEL]
+        if sweep % _REFRESH == 0 or level != before:
+            _load(s, target, rows, prior, chain)
         variance = max(s.totals[RSS], 1e-300) / chi2[sweep] if target.df else target.variance
         filled = 0
         for unit in slots:
@@ -110,7 +127,7 @@ def run_chain(target: Target, prior: Prior, chain: Chain, uniforms: Floats, chi2
             if unit == EMPTY:
                 grades[slot] = _draw_from_logs(prior.log_grades[choices[CENTRE]], own[0])
             else:
-                _toggle(s, gram, unit, prior.ridges[grades[slot]])
+                _toggle(s, target, rows, level, unit, prior.ridges[grades[slot]])
                 filled -= 1
             log_empty = np.log(len(slots) - filled) - prior.log_odds[choices[RATE]]
             total = _weigh(s, target.doubts, prior.ridges[grades[slot]], variance, log_empty, small, weights)
@@ -120,7 +137,7 @@ def run_chain(target: Target, prior: Prior, chain: Chain, uniforms: Floats, chi2
             if unit != EMPTY:
                 log_grades = prior.log_grades[choices[CENTRE]]
                 grades[slot] = _regrade(s, unit, grades[slot], prior.ridges, log_grades, variance, small, own[2:])
-                _toggle(s, gram, unit, prior.ridges[grades[slot]])
+                _toggle(s, target, rows, level, unit, prior.ridges[grades[slot]])
                 filled += 1
         _write(s, chain, sweep, variance, record)
 
@@ -140,10 +157,9 @@ def _write(s: Swept, chain: Chain, sweep: int, variance: float, record: Record) 
 
 
 @kernel
-def _load(s: Swept, target: Target, prior: Prior, chain: Chain) -> None:
+def _load(s: Swept, target: Target, rows: _Rows, prior: Prior, chain: Chain) -> None:
     level = chain.choices[LEVEL]
-    gram = target.grams[level]
-    for j in range(len(gram)):
+    for j in range(len(s.place)):
         s.place[j] = -1
         for r in range(s.n_responses):
             s.table[r, j] = target.scores[level, r, j]
@@ -152,19 +168,44 @@ def _load(s: Swept, target: Target, prior: Prior, chain: Chain) -> None:
         s.member[unit] = False
         for a in range(size):
             for b in range(a + 1):
-                s.blocks[s.offsets[unit] + a * size + b] = gram[first + a, first + b]
+                s.blocks[s.offsets[unit] + a * size + b] = _product(target, level, first + a, first + b)
     s.counts[SWEPT], s.totals[RSS] = 0, target.rss[level]
     for slot in range(len(chain.slots)):
         if chain.slots[slot] != EMPTY:
-            _toggle(s, gram, chain.slots[slot], prior.ridges[chain.grades[slot]])
+            _toggle(s, target, rows, level, chain.slots[slot], prior.ridges[chain.grades[slot]])
 
 
 @kernel
-def _toggle(s: Swept, gram: Floats, unit: int, ridge: float) -> None:
+def _toggle(s: Swept, target: Target, rows: _Rows, level: int, unit: int, ridge: float) -> None:
     size = s.starts[unit + 1] - s.starts[unit]
     s.member[unit] = not s.member[unit]
     for column in range(s.starts[unit], s.starts[unit + 1]):
-        pivot_on(s, gram, column, -np.inf, column_ridge(ridge, size))
+        changed = s.member[unit] and target.absorbed.size and target.absorbed[level, -1] > 0
+        products = _row(target, rows, level, column) if changed else target.gram[column]
+        pivot_on(s, products, column, -np.inf, column_ridge(ridge, size))
+
+
+@kernel
+def _product(target: Target, level: int, a: int, b: int) -> float:
+    """An entry of the level's Gram matrix."""
+    coordinates, absorbed, taken = target.coordinates, target.absorbed, 0.0
+    for k in range(coordinates.shape[1]):
+        taken += absorbed[level, k] * coordinates[a, k] * coordinates[b, k]
+    return target.gram[a, b] - taken
+
+
+@kernel
+def _row(target: Target, rows: _Rows, level: int, column: int) -> Floats:
+    key, place, latest = level * len(target.gram) + column, 0, 0
+    for k in range(len(rows.keys)):
+        latest = max(latest, rows.last_use[k])
+        if rows.keys[place] != key and (rows.keys[k] == key or rows.last_use[k] < rows.last_use[place]):
+            place = k
+    if rows.keys[place] != key:
+        for j in range(len(target.gram)):
+            rows.values[place, j] = _product(target, level, column, j)
+    rows.keys[place], rows.last_use[place] = key, latest + 1
+    return rows.values[place]
 
 
 @kernel
@@ -279,7 +320,7 @@ def _log_evidence(target: Target, prior: Prior, chain: Chain) -> Floats:
     for level in range(levels):
         for a in range(count):
             for b in range(a + 1):
-                factor[a, b] = target.grams[level, columns[a], columns[b]]
+                factor[a, b] = _product(target, level, columns[a], columns[b])
             factor[a, a], solved[a] = factor[a, a] + ridges[a], 0.0
         cholesky(factor, count, solved)
         rss, evidence[level] = target.rss[level], target.log_weights[level]

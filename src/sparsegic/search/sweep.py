@@ -66,12 +66,15 @@ class Swept(NamedTuple):
 
 
 @kernel
-def pivot_on(s: State | Swept, gram: Floats, column: int, tolerance: float, ridge: float) -> None:
-    """Sweep a column in, unless it is collinear with the model, or out. While it is in, its diagonal has the ridge."""
+def pivot_on(s: State | Swept, products: Floats, column: int, tolerance: float, ridge: float) -> None:
+    """Sweep a column in, unless it is collinear with the model, or out. While it is in, its diagonal has the ridge.
+
+    `products` is its row of the Gram matrix, which only its entry needs.
+    """
     table, pivot, place, swept, blocks = s.table, s.pivot, s.place, s.swept, s.blocks
     width, last = len(pivot), s.n_responses + s.counts[SWEPT]
     entering = place[column] < 0
-    source = gram[column] if entering else table[place[column]]
+    source = products if entering else table[place[column]]
     for j in range(width):
         pivot[j] = source[j]
     if entering:
@@ -139,12 +142,12 @@ def toggle(s: State, unit: int) -> float:
     s.totals[COST] += sign * s.costs[unit]
     for column in range(starts[unit], starts[unit + 1]):
         if sign > 0 or s.place[column] >= 0:
-            pivot_on(s, s.gram, column, COLLINEAR, 0.0)
+            pivot_on(s, s.gram[column], column, COLLINEAR, 0.0)
     if sign < 0 and counts[SWEPT] < counts[COLUMNS]:  # columns that were collinear may no longer be
         for other in range(len(member)):
             for column in range(starts[other], starts[other + 1]):
                 if member[other] and s.place[column] < 0:
-                    pivot_on(s, s.gram, column, COLLINEAR, 0.0)
+                    pivot_on(s, s.gram[column], column, COLLINEAR, 0.0)
     value = current_value(s)
     if value < s.best_values[counts[UNITS]] - _IMPROVEMENT:
         s.best_values[counts[UNITS]] = value

@@ -32,7 +32,8 @@ class Background:
         n, p = problem.columns.n_rows, len(self._columns)
         self._matrix = None
         if n <= _EXACT_ROWS or n <= min(_HELD_ROWS, 2 * p):
-            self._matrix = problem.columns.row_gram(self._columns) / p
+            self._matrix = problem.columns.row_gram(self._columns)
+            self._matrix /= p
         if n <= _EXACT_ROWS and self._matrix is not None:
             values, vectors = eigh(self._matrix)
             basis = vectors.T
@@ -49,8 +50,7 @@ class Background:
         total = n if self._matrix is None else self._matrix.trace()
         self.leftover = max(total - values.sum(), 0.0) / n
         """The mean diagonal of the other part."""
-        strongest = _STRONGEST
-        self.levels = np.r_[0.0, strongest / _STEP ** np.arange(_LEVELS)[::-1]]
+        self.levels = np.r_[0.0, _STRONGEST / _STEP ** np.arange(_LEVELS)[::-1]]
         """Of its variance over the noise's."""
 
     def _rank(self, n: int, p: int) -> int:

@@ -6,10 +6,10 @@ from sparsegic._arrays import Floats, Ints, starts_of
 from sparsegic._threads import split
 from sparsegic.dependence import Allowance
 from sparsegic.noise.law import NoiseLaw
-from sparsegic.noise.scores import scores_against
+from sparsegic.noise.scores import Scores, scorer
 from sparsegic.solvers import Fit, Pool
 
-_BLOCK_VALUES = 500_000
+_BLOCK_VALUES, _LEAST_COLUMNS = 30_000, 8
 _TELLING = 6.0  # a gain this far above its degrees of freedom can make a unit probable
 _SLACK = 0.85  # evidence differs from the gain by chance, and close rivals must compete by fit alone
 _AMPLE = 2.0  # times the price
@@ -28,9 +28,12 @@ class Doubts:
         pool = self._pool
         if pool.problem.floor >= self._selected.deviance:
             return np.zeros(len(pool)), 1.0
-        new = np.arange(len(self._gains), len(pool))
-        for part in split(len(new), max(int(_BLOCK_VALUES * len(pool) / pool.block.size), 1)):
-            self._judge(new[part])
+        if len(new := np.arange(len(self._gains), len(pool))):
+            score = scorer(self._selected.local(pool), pool.model_rows(self._selected.rows))
+            n_columns = max(_BLOCK_VALUES // pool.block.shape[1], _LEAST_COLUMNS)
+            for part in split(len(new), n_columns * len(pool) // len(pool.block)):
+                sizes = pool.sizes[new[part]]
+                self._judge(score(pool.block[pool.rows_of(new[part])], starts_of(sizes)), sizes)
         judged, inflation = self._evidence < np.inf, pool.problem.inflation
         if self._law.allowances and judged.any():
             inflation *= max(float(np.median(self._gains[judged] / (self._evidence[judged] + 1e-9))), 1.0)
@@ -41,11 +44,8 @@ class Doubts:
     def _needed(self, gains: Floats, sizes: Ints) -> Floats:
         return np.minimum(_SLACK * gains, _AMPLE * (self._price + sizes * self._pool.problem.loss.width))
 
-    def _judge(self, slots: Ints) -> None:
-        pool, fit, sizes = self._pool, self._selected, self._pool.sizes[slots]
-        block = pool.block[pool.rows_of(slots)]
-        scores = scores_against(fit.local(pool), pool.model_rows(fit.rows), block, starts_of(sizes))
-        gains, evidence = self._law.gains(scores), np.full(len(slots), np.inf)
-        if len(shown := np.flatnonzero(gains > _TELLING + sizes * pool.problem.loss.width)):
+    def _judge(self, scores: Scores, sizes: Ints) -> None:
+        gains, evidence = self._law.gains(scores), np.full(len(sizes), np.inf)
+        if len(shown := np.flatnonzero(gains > _TELLING + sizes * self._pool.problem.loss.width)):
             evidence[shown] = self._law.evidence(scores.take(shown), self._needed(gains, sizes)[shown])
         self._gains, self._evidence = np.r_[self._gains, gains], np.r_[self._evidence, evidence]

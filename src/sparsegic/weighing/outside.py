@@ -8,11 +8,12 @@ from sparsegic.search.chains import Draws
 from sparsegic.search.prior import ModelPrior, Outside
 from sparsegic.search.rivals import neutral_pricing
 from sparsegic.search.scan import Scanner
-from sparsegic.solvers import Fit, Pool, refit
+from sparsegic.solvers import Fit, Pool, Problem, refit
 from sparsegic.weighing.working import Working
 
 _OVERLOOKED = 0.08  # the probability of a unit outside that calls for another scan
 _NEW_COLUMNS, _WHOLE_POOL = 200, 300
+_NEW_VALUES, _LEAST_NEW_COLUMNS = 1_000_000, 20
 _SWAP_LOSS = 14.0  # a unit that fits this much worse in another's place has a thousandth of its probability
 _LIKELY = 0.3
 _LEADING = 12  # eigenvectors, whose share of each column is measured; the others' is taken to be the average one
@@ -27,7 +28,7 @@ class Outsiders:
         self._gains: Floats | None = None
         self._scanner = Scanner(pool)
         self._contested: set[int] | None = None
-        if len(pool.problem.groups.columns) <= _WHOLE_POOL:
+        if len(pool.seen) <= units_within(pool.problem, _WHOLE_POOL):
             pool.add(np.arange(len(pool.seen)))
 
     def prior(self, information: float, known_scale: bool) -> ModelPrior:
@@ -53,7 +54,8 @@ class Outsiders:
         pool = self._pool
         self._gains = _gains_beside(working, pool, draws)
         chances = np.where(pool.seen, 0.0, self.all_probabilities(self.prior(working.information, known_scale), draws))
-        self._admit(np.where(chances > self._worth, chances, -np.inf), int(draws.inclusion.sum()))
+        n_likely = int(draws.inclusion.sum()) + min(np.count_nonzero(chances > _OVERLOOKED), _NEW_COLUMNS)
+        self._admit(np.where(chances > self._worth, chances, -np.inf), n_likely)
         likely = np.flatnonzero(draws.inclusion > _LIKELY)
         new = self._contested is not None and not self._contested.issuperset(likely.tolist())
         if new and pool.sizes[likely].sum() < pool.problem.sample.draws / 2:
@@ -74,9 +76,14 @@ class Outsiders:
             self._admit(np.where(swapped > -_SWAP_LOSS, swapped, -np.inf), len(fit.model))
 
     def _admit(self, merits: Floats, n_likely: int) -> None:
-        groups = self._pool.problem.groups
-        count = int(_NEW_COLUMNS * len(groups) / len(groups.columns)) + n_likely + 1
+        count = units_within(self._pool.problem, _NEW_COLUMNS) + n_likely
         self._pool.add(largest(np.where(self._pool.seen, -np.inf, merits), count))
+
+
+def units_within(problem: Problem, n_columns: int) -> int:
+    """How many units to gather on the chance that they matter. Long columns cost more, and leave less in doubt."""
+    affordable = min(n_columns, max(_NEW_VALUES // problem.columns.n_rows, _LEAST_NEW_COLUMNS))
+    return int(affordable * len(problem.groups) / len(problem.groups.columns)) + 1
 
 
 def _gains_beside(working: Working, pool: Pool, draws: Draws) -> Floats:

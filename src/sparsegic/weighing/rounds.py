@@ -96,9 +96,11 @@ class Rounds:
 
     def _new_target(self) -> Target:
         pool, problem, working = self.pool, self.pool.problem, self.working
-        grams, scores, rss, log_dets = working.quadratics(pool)
+        gram, coordinates, scores, rss, log_dets = working.quadratics(pool)
         doubts, inflation = (np.zeros(len(pool)), 1.0) if self._doubts is None else self._doubts()
         q, known = scores.shape[1], self._known_scale
         variance = inflation * dispersion(problem, problem.null, problem.null.deviance) if known else 0.0
         df = 0.0 if known else max(q * working.df / inflation, 1.0)
-        return Target(grams, scores, rss, -q * log_dets / 2, pool.starts, doubts, df, variance)
+        return Target(
+            gram, coordinates, working.absorbed, scores, rss, -q * log_dets / 2, pool.starts, doubts, df, variance
+        )

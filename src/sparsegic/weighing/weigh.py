@@ -16,6 +16,7 @@ from sparsegic.results.records import Weights
 from sparsegic.results.selection import Selection
 from sparsegic.search.rivals import closest_slots
 from sparsegic.weighing.mean import MeanFit
+from sparsegic.weighing.outside import units_within
 from sparsegic.weighing.probabilities import weigh_units
 
 _FIRST_COLUMNS = 100
@@ -54,7 +55,7 @@ def _starting_units(rows: Rows) -> tuple[Ints, Ints] | None:
     steps, pool = rows.model.steps, rows.model.steps.board.pool
     if len(pool) == 0 or steps.is_trivial:
         return None
-    count = int(_FIRST_COLUMNS * len(pool) / len(pool.block)) + len(steps.units) + 1
+    count = units_within(pool.problem, _FIRST_COLUMNS) + len(steps.units)
     return steps.units, pool.units[closest_slots(steps.board, count)]
 
 

@@ -78,8 +78,8 @@ class Working:
     def project(self, rooted: Floats) -> Floats:
         return without(self._within_strata(rooted), self.fixed)
 
-    def quadratics(self, pool: Pool) -> tuple[Floats, Floats, Floats, Floats]:
-        """The pool's Gram matrices, scores and sums of squares at each level, and the noise's log determinants."""
+    def quadratics(self, pool: Pool) -> tuple[Floats, Floats, Floats, Floats, Floats]:
+        """The pool's Gram matrix and coordinates, and each level's scores, sum of squares and log determinant."""
         vectors, inside = self.eigen.vectors, self.response @ self.eigen.vectors.T
         if self.problem.loss.family.quadratic:  # the pool has done most of it
             gram, score = pool.gram, pool.null_score
@@ -87,13 +87,9 @@ class Working:
         else:
             block = self.project(pool.block * self.root)
             gram, score, coordinates = inner_products(block, block), self.response @ block.T, vectors @ block.T
-        grams = np.empty((len(self.levels), *gram.shape))
-        for own, absorbed in zip(grams, self.absorbed, strict=True):
-            taken = coordinates * np.sqrt(absorbed)[:, None]
-            np.subtract(gram, taken.T @ taken if absorbed.any() else 0.0, out=own)
         scores = score - (self.absorbed[:, None] * inside) @ coordinates
         rss = np.sum(self.response**2) - self.absorbed @ np.sum(inside**2, axis=0)
-        return grams, scores, rss, -np.log1p(-self.absorbed).sum(axis=1)
+        return gram, np.ascontiguousarray(coordinates.T), scores, rss, -np.log1p(-self.absorbed).sum(axis=1)
 
     def residuals(self, pool: Pool, coef: Floats, shares: Floats) -> Floats:
         """What the pool's units leave. `coef` is a stack of coefficients, each times its share."""
