@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from scipy.linalg import lapack
 
-from sparsegic._arrays import Floats, Ints, runs_by_size
+from sparsegic._arrays import Array, Floats, Ints, runs_by_size
 from sparsegic._jit import kernel
 from sparsegic._threads import interruptibly, parallel_map, split
 
@@ -14,7 +14,6 @@ COLLINEAR = 1e-10
 """A column is collinear with others when they leave less than this share of its variance."""
 
 _PARALLEL_PRODUCTS = 20_000_000
-_TILE = 400
 _FEW_VARIABLES = 32  # up to here, BLAS spends longer on its copies than on the products
 
 
@@ -30,20 +29,16 @@ def inner_products(left: Floats, right: Floats) -> Floats:
     return first
 
 
-def summed_outer_products(blocks: Iterable[Floats], n: int) -> Floats:
-    """The sum of `block.T @ block`. Threads share it out in tiles, so that no second n × n matrix is needed."""
-    gram, bands = np.zeros((n, n)), split(n, _TILE)
-    below = [(rows, others) for k, rows in enumerate(bands) for others in bands[:k]]
+def add_outer_products(bands: list[Array], blocks: Iterable[Array]) -> None:
+    """Add each `block.T @ block` to a lower triangle, in place. A band holds its rows as far as the diagonal."""
 
-    def add(block: Floats, tile: tuple[slice, slice]) -> None:
-        gram[tile] += block[:, tile[0]].T @ block[:, tile[1]]
+    def add(block: Array, band: Array) -> None:
+        rows, stop = band.shape
+        band += block[:, stop - rows : stop].T @ block[:, :stop]
 
     for block in blocks:
-        parallel_map(partial(add, block), below + [(rows, rows) for rows in bands])
+        parallel_map(partial(add, block.astype(bands[0].dtype, copy=False)), bands[::-1])
         del block  # before the next is gathered
-    for rows, others in below:
-        gram[others, rows] = gram[rows, others].T
-    return gram
 
 
 def weighted_gram(block: Floats, weights: Floats) -> Floats:

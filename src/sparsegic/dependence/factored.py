@@ -1,13 +1,13 @@
 """Kinship estimated from markers. Where rows are too many to decompose it, Lanczos steps fit and Cholesky whitens."""
 
 from collections.abc import Callable, Iterable
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import solve_triangular
 
 from sparsegic._arrays import Array, Floats, Ints
-from sparsegic._linalg import orthonormalizer
+from sparsegic._linalg import add_outer_products, orthonormalizer
 from sparsegic._threads import parallel_map, split
 from sparsegic.dependence.correlation import Correlation
 from sparsegic.dependence.related import Kinship, Shared, SharedCorrelation, Spectrum, require_kinship_fits
@@ -143,12 +143,6 @@ def kinship_from_bands(band: Callable[[slice], Array], n: int, source: str) -> S
 
 def gram_triangle(blocks: Iterable[Floats], n: int) -> list[Array]:
     """The bands of XXᵀ. `blocks` hold the columns of X as their rows."""
-    bands = [(rows, np.zeros((rows.stop - rows.start, rows.stop), np.float32)) for rows in split(n, _BAND_ROWS)]
-
-    def add(block: Array, band: tuple[slice, Array]) -> None:
-        rows, part = band
-        part += block[:, rows].T @ block[:, : rows.stop]
-
-    for block in blocks:
-        parallel_map(partial(add, block.astype(np.float32)), bands[::-1])
-    return [part for _, part in bands]
+    bands = [np.zeros((rows.stop - rows.start, rows.stop), np.float32) for rows in split(n, _BAND_ROWS)]
+    add_outer_products(bands, blocks)
+    return bands

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
 from sparsegic._arrays import Array, Floats, Ints
-from sparsegic._linalg import orthonormal, without
+from sparsegic._linalg import orthonormal, unit_length, without
 from sparsegic.dependence.factored import MAX_ESTIMATED_ROWS, estimate_kinship
 from sparsegic.dependence.related import Shared
 from sparsegic.design import Standardized
@@ -94,16 +94,17 @@ def marginal_statistics(columns: Standardized, which: Ints, problem: Problem) ->
 
 def least_value(kinship: Floats, fixed: Floats, columns: Floats, response: Floats, price: float) -> float:
     """The least misfit plus prices under this kinship, at a few of its shares and with the strongest few columns."""
-    n, block, least = len(kinship), np.vstack([fixed, columns, response]), np.inf
+    size = np.linalg.norm(response)
+    n, block, least = len(kinship), unit_length(np.vstack([fixed, columns, response])), np.inf
     for share in _TRIAL_SHARES:
-        mixture = kinship * (share * n / kinship.trace())
+        mixture = np.multiply(kinship, share * n / kinship.trace(), dtype=np.float32)  # twice as fast, and ample here
         mixture.flat[:: n + 1] += 1 - share
         root = cholesky(mixture.T, lower=True, overwrite_a=True, check_finite=False)
-        white = solve_triangular(root, block.T, lower=True, check_finite=False).T
+        white = solve_triangular(root, block.T.astype(np.float32), lower=True, check_finite=False).T.astype(float)
         own = without(white[len(fixed) :], orthonormal(white[: len(fixed)]))
         inverse = np.linalg.pinv(own[:-1] @ own[:-1].T, hermitian=True)
         order = np.argsort(-((inverse @ own[:-1] @ own[-1]) ** 2) / inverse.diagonal())
-        parts = np.linalg.qr(own[np.r_[order, -1]].T).R[:, -1] ** 2
+        parts = np.linalg.qr(own[np.r_[order, -1]].T).R[:, -1] ** 2 * size**2
         misfits = n * np.log(parts[::-1].cumsum()[::-1] / n + 1e-300) + 2 * np.log(root.diagonal()).sum()
         least = min(least, float((misfits + price * np.arange(len(parts))).min()))
     return least + float(np.log(n))  # the share's own price

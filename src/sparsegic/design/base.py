@@ -11,7 +11,7 @@ import numpy as np
 
 from sparsegic._arrays import Floats, Ints
 from sparsegic._jit import kernel
-from sparsegic._linalg import inner_products, summed_outer_products
+from sparsegic._linalg import add_outer_products, inner_products
 from sparsegic._threads import parallel_map, parallel_reduce, split
 
 Result = TypeVar("Result")
@@ -23,7 +23,7 @@ GATHER_VALUES = 1 << 18
 """How many values to gather at a time, so that they stay in the cache."""
 _PASS_VALUES = 1 << 21  # a task of a pass covers this many values...
 _PASS_COLUMNS = (256, 2048)  # ...within these widths: rows long enough to stream, products small enough to cache
-_ROW_GRAM_COLUMNS = 1024
+_ROW_GRAM_COLUMNS, _BAND_ROWS = 1024, (128, 512)
 
 
 def total(parts: Sequence[Floats]) -> Floats:
@@ -94,9 +94,14 @@ class Design(ABC):
 
     def row_gram(self, columns: Ints, centre: Floats, factor: Floats) -> Floats:
         """The products of the rows of what `gather` gives: n × n."""
-        width = min(max(self.shape[0] // 2, 256), _ROW_GRAM_COLUMNS)
-        blocks = (self.gather(columns[at], centre[at], factor[at]) for at in split(len(columns), width))
-        return summed_outer_products(blocks, self.shape[0])
+        n = self.shape[0]
+        gram, bands = np.zeros((n, n)), split(n, min(max(n // 8, _BAND_ROWS[0]), _BAND_ROWS[1]))
+        pieces = split(len(columns), min(max(n // 2, 256), _ROW_GRAM_COLUMNS))
+        blocks = (self.gather(columns[at], centre[at], factor[at]) for at in pieces)
+        add_outer_products([gram[rows, : rows.stop] for rows in bands], blocks)
+        for rows in bands:
+            gram[: rows.start, rows] = gram[rows, : rows.start].T
+        return gram
 
     def folded_row_gram(self, columns: Ints, centre: Floats, factor: Floats) -> Floats:
         """The same, computed where the data live. It holds several such matrices at a time."""

@@ -10,6 +10,7 @@ from sparsegic.design.base import GATHER_VALUES, Design, Products, total
 from sparsegic.errors import InputError
 
 _LARGE_MEAN = 1e3  # in standard deviations; past it, implicit centring would cancel digits
+_KEPT_ROWS = 2000
 
 
 class Standardized:
@@ -44,6 +45,7 @@ class Standardized:
             self._probe_products[block] = np.where(varies, products, 0.0) * self.factor[block]
 
         design.each_block(measure, self.n_columns, 0.25)
+        self._row_gram: tuple[Ints, Floats] | None = None
         self._any_far = bool(self._far.any())
         _require_finite(design, self.deviation, names)
 
@@ -108,8 +110,13 @@ class Standardized:
         return self.design.fold(lambda block, _: task(block), np.hstack, *self._reading(columns), pieces)
 
     def row_gram(self, columns: Ints) -> Floats:
-        """XXᵀ over the given columns."""
-        return self.design.row_gram(*self._reading(columns))
+        """XXᵀ over the given columns, read-only. A small one is kept, since kinship and prediction both ask for it."""
+        if self._row_gram is not None and np.array_equal(columns, self._row_gram[0]):
+            return self._row_gram[1]
+        gram = self.design.row_gram(*self._reading(columns))
+        gram.flags.writeable = False
+        self._row_gram = (columns, gram) if self.n_rows <= _KEPT_ROWS else None
+        return gram
 
     def row_gram_product(self, columns: Ints, vectors: Floats) -> Floats:
         """`vectors @ XXᵀ` in one pass: each block is used twice while it is in the cache."""

@@ -1,7 +1,5 @@
 """The scores of many units against one model, each reduced to a direction and a vector of residuals."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -58,18 +56,29 @@ def whitened(scores: Scores, correlation: Correlation) -> Scores:
 
 def scores_against(local: Local, model: Floats, block: Floats, starts: Ints) -> Scores:
     """`local` is the loss at the fit of the rows of `model`. Each run of the rows of `block` is a unit."""
-    return scorer(local, model)(block, starts)
+    return Scorer(local, model).scores(block, starts)
 
 
-def scorer(local: Local, model: Floats) -> Callable[[Floats, Ints], Scores]:
+class Scorer:
     """`scores_against`, for one block after another."""
-    basis = orthonormal(model * local.root)
-    responses = orthonormal(without(local.pearson, basis))
-    return partial(_scores, local.root, basis, responses if len(responses) else 0 * local.pearson)
+
+    def __init__(self, local: Local, model: Floats) -> None:
+        self._root, self._basis = local.root, orthonormal(model * local.root)
+        responses = orthonormal(without(local.pearson, self._basis))
+        self._responses = responses if len(responses) else 0 * local.pearson
+
+    def misfits(self, block: Floats) -> Floats:
+        """Those of single columns, which cost far less than their whole scores."""
+        squares = (block @ (np.vstack([self._responses, self._basis]) * self._root).T) ** 2
+        fitted, shared = (part.sum(axis=1) for part in np.hsplit(squares, [len(self._responses)]))
+        whole = np.einsum("ij,ij,j->i", block, block, self._root**2)
+        return log_left(np.sqrt(fitted / np.maximum(whole - shared, COLLINEAR * whole + 1e-300)))
+
+    def scores(self, block: Floats, starts: Ints) -> Scores:
+        return _scores(self._root, self._basis, self._responses, block * self._root, starts)
 
 
 def _scores(root: Floats, basis: Floats, responses: Floats, block: Floats, starts: Ints) -> Scores:
-    block = block * root
     floors = COLLINEAR * np.einsum("ij,ij->i", block, block)
     block = without(block, basis)
     block[np.einsum("ij,ij->i", block, block) <= floors] = 0.0

@@ -30,24 +30,23 @@ class Background:
     def __init__(self, problem: Problem, seed: int) -> None:
         self._problem, self._columns = problem, problem.groups.distinct
         n, p = problem.columns.n_rows, len(self._columns)
-        self._matrix = None
+        self._gram = None
         if n <= _EXACT_ROWS or n <= min(_HELD_ROWS, 2 * p):
-            self._matrix = problem.columns.row_gram(self._columns)
-            self._matrix /= p
-        if n <= _EXACT_ROWS and self._matrix is not None:
-            values, vectors = eigh(self._matrix)
+            self._gram = problem.columns.row_gram(self._columns)
+        if n <= _EXACT_ROWS and self._gram is not None:
+            values, vectors = eigh(self._gram / p)
             basis = vectors.T
         else:
             rank = self._rank(n, p)
             basis = np.random.default_rng(seed).standard_normal((rank, n))
-            for _ in range(1 if self._matrix is None else 2):
+            for _ in range(1 if self._gram is None else 2):
                 basis = orthonormal(self.times(basis))
             values, vectors = eigh(inner_products(self.times(basis), basis))
             basis = vectors.T @ basis
         kept = values > 1e-9 * values[-1]
         self.factor = basis[kept] * np.sqrt(values[kept, None])
         """Rows whose products make up the leading part of K."""
-        total = n if self._matrix is None else self._matrix.trace()
+        total = n if self._gram is None else self._gram.trace() / p
         self.leftover = max(total - values.sum(), 0.0) / n
         """The mean diagonal of the other part."""
         self.levels = np.r_[0.0, _STRONGEST / _STEP ** np.arange(_LEVELS)[::-1]]
@@ -62,11 +61,11 @@ class Background:
     @property
     def is_held(self) -> bool:
         """Otherwise each product with K is a pass over X."""
-        return self._matrix is not None
+        return self._gram is not None
 
     def times(self, block: Floats) -> Floats:
-        if self._matrix is not None:
-            return block @ self._matrix
+        if self._gram is not None:
+            return block @ self._gram / len(self._columns)
         return self._problem.columns.row_gram_product(self._columns, block) / len(self._columns)
 
     def coefficients(self, duals: Floats) -> Floats:

@@ -6,7 +6,7 @@ from sparsegic._arrays import Floats, Ints, starts_of
 from sparsegic._threads import split
 from sparsegic.dependence import Allowance
 from sparsegic.noise.law import NoiseLaw
-from sparsegic.noise.scores import Scores, scorer
+from sparsegic.noise.scores import Scorer
 from sparsegic.solvers import Fit, Pool
 
 _BLOCK_VALUES, _LEAST_COLUMNS = 30_000, 8
@@ -28,12 +28,8 @@ class Doubts:
         pool = self._pool
         if pool.problem.floor >= self._selected.deviance:
             return np.zeros(len(pool)), 1.0
-        if len(new := np.arange(len(self._gains), len(pool))):
-            score = scorer(self._selected.local(pool), pool.model_rows(self._selected.rows))
-            n_columns = max(_BLOCK_VALUES // pool.block.shape[1], _LEAST_COLUMNS)
-            for part in split(len(new), n_columns * len(pool) // len(pool.block)):
-                sizes = pool.sizes[new[part]]
-                self._judge(score(pool.block[pool.rows_of(new[part])], starts_of(sizes)), sizes)
+        if len(self._gains) < len(pool):
+            self._judge_new()
         judged, inflation = self._evidence < np.inf, pool.problem.inflation
         if self._law.allowances and judged.any():
             inflation *= max(float(np.median(self._gains[judged] / (self._evidence[judged] + 1e-9))), 1.0)
@@ -44,8 +40,17 @@ class Doubts:
     def _needed(self, gains: Floats, sizes: Ints) -> Floats:
         return np.minimum(_SLACK * gains, _AMPLE * (self._price + sizes * self._pool.problem.loss.width))
 
-    def _judge(self, scores: Scores, sizes: Ints) -> None:
-        gains, evidence = self._law.gains(scores), np.full(len(sizes), np.inf)
-        if len(shown := np.flatnonzero(gains > _TELLING + sizes * self._pool.problem.loss.width)):
-            evidence[shown] = self._law.evidence(scores.take(shown), self._needed(gains, sizes)[shown])
-        self._gains, self._evidence = np.r_[self._gains, gains], np.r_[self._evidence, evidence]
+    def _judge_new(self) -> None:
+        pool, fit, known = self._pool, self._selected, len(self._gains)
+        scorer, new = Scorer(fit.local(pool), pool.model_rows(fit.rows)), np.arange(known, len(pool))
+        self._gains, self._evidence = np.r_[self._gains, 0 * new], np.r_[self._evidence, np.full(len(new), np.inf)]
+        telling = _TELLING + pool.sizes * pool.problem.loss.width
+        if len(pool.block) == len(pool):
+            new = new[-pool.problem.sample.draws * scorer.misfits(pool.block[known:]) > telling[new]]
+        n_columns = max(_BLOCK_VALUES // pool.block.shape[1], _LEAST_COLUMNS)
+        for slots in (new[part] for part in split(len(new), n_columns * len(pool) // len(pool.block))):
+            scores = scorer.scores(pool.block[pool.rows_of(slots)], starts_of(pool.sizes[slots]))
+            self._gains[slots] = gains = self._law.gains(scores)
+            if len(shown := np.flatnonzero(gains > telling[slots])):
+                needed = self._needed(gains, pool.sizes[slots])[shown]
+                self._evidence[slots[shown]] = self._law.evidence(scores.take(shown), needed)
