@@ -19,7 +19,7 @@ test: .venv/.installed-dev
 test-lowest: | $(BIN)/python
 	$(BIN)/pip install --quiet uv
 	$(BIN)/uv pip compile --quiet --upgrade --resolution lowest-direct --no-header --output-file .venv/lowest.txt \
-		--extra dask --extra disk --extra formats --extra gpu --extra report pyproject.toml
+		--extra dask --extra disk --extra formats --extra genetics --extra gpu --extra report pyproject.toml
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-lowest
 	$(BIN)/uv pip install --quiet --python .venv-lowest --requirement .venv/lowest.txt --editable ".[dev]"
 	.venv-lowest/bin/pytest -q $(ARGS)
@@ -36,7 +36,7 @@ $(BIN)/python:
 	touch $@
 
 .venv/.installed-dev .venv/.installed-bench: .venv/.installed-%: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable ".[$*,dask,disk,formats,gpu,report]"
+	$(BIN)/pip install --quiet --editable ".[$*,dask,disk,formats,genetics,gpu,report]"
 	touch $@
 
 .venv-adelie/.installed:

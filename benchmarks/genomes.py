@@ -1,4 +1,4 @@
-"""Simulated genotypes with linked markers, and PLINK files of them. Some tests borrow them."""
+"""Simulated genotypes with linked markers, and files of them. Some tests borrow them."""
 
 from pathlib import Path
 
@@ -42,3 +42,45 @@ def filled(calls):
     """The dense X that the calls stand for."""
     X = np.where(calls < 0, np.nan, calls).T
     return np.where(np.isnan(X), np.nanmean(X, axis=0), X)
+
+
+def _places(first, count, chromosome):
+    return [(str(j // chromosome + 1), 100 * j, f"rs{j}") for j in range(first, first + count)]
+
+
+def write_pgen(stem, values, first=0, chromosome=25_000):
+    """Calls or dosages with a row a marker, numbered from `first` as in `write_plink`. A gap is negative."""
+    import pgenlib
+
+    (p, n), hard = values.shape, values.dtype.kind == "i"
+    with pgenlib.PgenWriter(f"{stem}.pgen".encode(), n, p, dosage_present=not hard) as file:
+        for row in np.where(values < 0, -9, values).astype(np.int8 if hard else np.float32, "C"):
+            (file.append_biallelic if hard else file.append_dosages)(row)
+    lines = ("{}\t{}\t{}\tG\tA\n".format(*place) for place in _places(first, p, chromosome))
+    Path(f"{stem}.pvar").write_text("#CHROM\tPOS\tID\tREF\tALT\n" + "".join(lines))
+    Path(f"{stem}.psam").write_text("#FID\tIID\tSEX\n" + "".join(f"f{i // 2}\ts{i}\t{i % 2 + 1}\n" for i in range(n)))
+
+
+def write_vcf(path, values, first=0, chromosome=25_000):
+    """As `write_pgen`."""
+    hard, samples = values.dtype.kind == "i", [f"s{i}" for i in range(values.shape[1])]
+    lines = [
+        "##fileformat=VCFv4.2",
+        '##FORMAT=<ID=GT,Number=1,Type=String,Description="Call">',
+        '##FORMAT=<ID=DS,Number=1,Type=Float,Description="Dosage">',
+        "\t".join(["#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT", *samples]),
+    ]
+    for place, row in zip(_places(first, len(values), chromosome), values.tolist(), strict=True):
+        cells = [("0/0", "0|1", "1/1", "./.")[v] if hard else repr(v) if v >= 0 else "." for v in row]
+        lines.append("\t".join([*map(str, place), "G", "A", ".", ".", ".", "GT" if hard else "DS", *cells]))
+    Path(path).write_text("\n".join(lines) + "\n")
+
+
+def write_bgen(path, values, first=0, chromosome=25_000):
+    """As `write_pgen`."""
+    import bgen
+
+    chances = np.where(values[..., None] < 0, np.nan, np.maximum(1 - np.abs(values[..., None] - np.arange(3.0)), 0))
+    with bgen.BgenWriter(str(path), values.shape[1], [f"s{i}" for i in range(values.shape[1])]) as file:
+        for (name, position, marker), own in zip(_places(first, len(values), chromosome), chances, strict=True):
+            file.add_variant(marker, marker, name, position, ["G", "A"], own, bit_depth=16)

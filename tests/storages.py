@@ -9,7 +9,7 @@ import zarr
 from scipy.sparse import coo_matrix, csr_array
 
 import sparsegic as sg
-from benchmarks.genomes import write_plink
+from benchmarks.genomes import write_pgen, write_plink
 
 LIMIT = "150kB"
 
@@ -36,6 +36,15 @@ def plink(X, folder, shuffled=False):
     return sg.read_plink(folder / "X.bed", maf=0, samples=[f"s{i}" for i in order.argsort()[: len(X)]])
 
 
+def several_files(X, folder):
+    """Of calls in two formats, and of dosages, which a marker that is then left out forces on its file."""
+    first, second, third = np.array_split(X.T, 3)
+    write_plink(folder / "a", [first.astype(int)])
+    write_pgen(folder / "b", second.astype(int), len(first))
+    write_pgen(folder / "c", np.vstack([third, np.r_[0.5, np.full(len(X) - 1, -1)]]), len(first) + len(second))
+    return sg.read_plink([folder / name for name in "abc"], maf=0)
+
+
 STORAGES = {
     "sparse": lambda X, _: csr_array(X),
     "sparse integers": lambda X, _: coo_matrix(X.astype(np.int8)),
@@ -49,6 +58,7 @@ STORAGES = {
     "hdf5, transposed": lambda X, folder: hdf5(X, folder, True),
     "plink": plink,
     "plink, some samples": lambda X, folder: plink(X, folder, True),
+    "plink, several files": several_files,
     "dask, tiles": lambda X, _: da.from_array(X, (30, 900)),
     "dask, whole columns": lambda X, _: da.from_array(X.astype(np.int8), (-1, 700)),
     "array API": lambda X, _: xp.asarray(X.astype(np.float32), device=xp.Device("device1")),

@@ -20,7 +20,7 @@ def imports_of(module):
 def test_imports_point_only_up_the_documented_list():
     rows = re.findall(r"^\| (`.*?`) \|", (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8"), re.MULTILINE)
     level = {name: place for place, row in enumerate(rows) for name in re.findall(r"`(\w+)`", row)}
-    pairs = [(module, other) for module in FILES if module.count(".") == 2 for other in imports_of(module)]
+    pairs = [(module, other) for module in FILES if module.count(".") >= 2 for other in imports_of(module)]
     assert [pair for pair in pairs if level.get(pair[1].split(".")[1], -1) > level[pair[0].split(".")[1]]] == []
 
 

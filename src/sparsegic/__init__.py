@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from sparsegic.criteria import Theory as Theory
     from sparsegic.data.entries import Entries as Entries
     from sparsegic.data.lags import lags as lags
+    from sparsegic.data.summary.ld import LD as LD
     from sparsegic.dependence import Kinship as Kinship
     from sparsegic.errors import DataWarning as DataWarning
     from sparsegic.errors import InputError as InputError
@@ -32,7 +33,12 @@ if TYPE_CHECKING:
     from sparsegic.estimators import GICRegressor as GICRegressor
     from sparsegic.estimators import Screener as Screener
     from sparsegic.io.arrays import on_disk as on_disk
-    from sparsegic.io.plink import read_plink as read_plink
+    from sparsegic.io.genetics.kinship import read_kinship as read_kinship
+    from sparsegic.io.genetics.reading import read_bgen as read_bgen
+    from sparsegic.io.genetics.reading import read_plink as read_plink
+    from sparsegic.io.genetics.reading import read_vcf as read_vcf
+    from sparsegic.io.genetics.summary import read_ld as read_ld
+    from sparsegic.io.genetics.summary import read_statistics as read_statistics
     from sparsegic.io.side_tables import read_gmt as read_gmt
     from sparsegic.losses import Family as Family
     from sparsegic.losses import Huber as Huber
@@ -64,11 +70,14 @@ _HOMES = {
     "criteria": ["CV", "EBIC", "GIC", "Theory"],
     "data.entries": ["Entries"],
     "data.lags": ["lags"],
+    "data.summary.ld": ["LD"],
+    "io.genetics.summary": ["read_ld", "read_statistics"],
     "dependence": ["Kinship"],
     "api.evidence": ["associations", "cross_validate", "split_inference", "stability"],
     "results.loading": ["load"],
     "io.arrays": ["on_disk"],
-    "io.plink": ["read_plink"],
+    "io.genetics.reading": ["read_bgen", "read_plink", "read_vcf"],
+    "io.genetics.kinship": ["read_kinship"],
     "losses": ["Family", "Huber", "NegativeBinomial", "Quantile"],
     "solvers.penalties": ["AdaptiveLasso", "ElasticNet", "MCP", "SCAD"],
     "terms.norms": ["Component", "Norm"],

@@ -26,7 +26,7 @@ def test_the_page_is_self_contained_and_names_stay_text(page):
     text = page.read_text(encoding="utf-8")
     assert "<img src=x" not in text
     assert "&lt;img src=x" in text
-    assert text.count("<img") == text.count('src="data:image/png') == 5
+    assert text.count("<img") == text.count('src="data:image/png') == 6
     assert f"sparsegic {sg.__version__}" in text
 
 

@@ -4,65 +4,29 @@ from collections import Counter
 from typing import Any
 
 import numpy as np
-from scipy.special import betainc
 
-from sparsegic._arrays import Floats, Ints
-from sparsegic._linalg import orthonormalizer, unit_length
 from sparsegic._threads import own_threads
-from sparsegic.criteria import Calibrated, Dimensions, Pricing
 from sparsegic.data.options import whole_number
 from sparsegic.data.prepare import prepare
-from sparsegic.dependence import Serial
-from sparsegic.dependence.assumptions import own_inflation
-from sparsegic.engine.dependent import whiten_for_screening
+from sparsegic.engine.marginal import marginal_associations
 from sparsegic.errors import InputError
 from sparsegic.resampling import splitting
 from sparsegic.resampling.held_out import validate
 from sparsegic.resampling.job import DATA_OPTIONS, Job, only, require_known
-from sparsegic.results.evidence import Associations, Inference, Stability, Validation
-from sparsegic.screening import SCREENERS, Request
-from sparsegic.solvers import Problem
+from sparsegic.results.associations import Associations
+from sparsegic.results.evidence import Inference, Stability, Validation
 
 _SUBSAMPLE_PARTS = 5
 
 
 @own_threads()
 def associations(X: Any, y: Any, **options: Any) -> Associations:
-    """The long list: each column's correlation with the empty model's residuals, by the usual t or F test.
+    """The long list: each column's effect on its own, beside the kept ones, with its standard error and p-value.
 
     It takes `dependence` and the options of `select` that describe the data. It does not search, so it takes no others.
     """
     require_known(options, [*DATA_OPTIONS, "dependence"])
-    prepared = prepare(X, y, **only(options, DATA_OPTIONS))
-    rows = whiten_for_screening(prepared, options.get("dependence", "auto"), True)
-    problem = rows.prepared.problem
-    if len(problem.loss.y) > 1 or prepared.schema.features.sampled:
-        raise InputError("associations are for the columns of X and one response")
-    dims = Dimensions.of(problem)
-    scores = SCREENERS["sis"](Request(problem, Pricing(Calibrated(), dims), 0)).scores
-    scores = (
-        orthonormalizer(problem.null_scatter / dims.n) @ scores
-        if len(scores) > 1
-        else scores / np.sqrt(problem.null_scatter / dims.n + 1e-300)
-    )
-    correlations = np.clip(np.linalg.norm(scores, axis=0) if len(scores) > 1 else scores[0], -1, 1)
-    columns, firsts = np.unique(problem.groups.columns, return_index=True)
-    order = np.argsort(-np.abs(correlations[firsts]), kind="stable")
-    draws = dims.sample.draws / (_inflations(problem, columns[order]) if rows.unwhitened_order else 1.0)
-    df = np.maximum(draws - dims.n_fixed - len(scores), 1)
-    correlations = correlations[firsts[order]]
-    p_values = betainc(df / 2, len(scores) / 2, np.maximum(1 - correlations**2, 1e-16))
-    ranking = np.argsort(p_values, kind="stable")  # differs only where the columns have their own degrees of freedom
-    order, correlations, p_values = order[ranking], correlations[ranking], p_values[ranking]
-    q_values = np.minimum.accumulate((p_values * len(order) / np.arange(1, len(order) + 1))[::-1])[::-1]
-    return Associations(prepared.schema.names_of(columns[order], levels=True), correlations, p_values, q_values)
-
-
-def _inflations(problem: Problem, columns: Ints) -> Floats:
-    correlation, residuals = Serial().fit(problem.null.pearson), unit_length(problem.null.pearson[:1])
-    return problem.columns.each_piece(
-        lambda block: own_inflation(correlation, unit_length(block * problem.null.root), residuals), columns
-    )
+    return marginal_associations(prepare(X, y, **only(options, DATA_OPTIONS)), options.get("dependence", "auto"))
 
 
 @own_threads()

@@ -29,7 +29,9 @@ class Section(StrEnum):
     EVIDENCE = "Evidence for the selection"
     OUTPUT = "More output"
     READING = "Reading the file"
-    GENOTYPES = "PLINK files"
+    GENOTYPES = "Genotypes"
+    SUMMARY = "Summary statistics"
+    TRAITS = "Many traits, each on its own"
     ARRAYS = "Large arrays"
     SEARCH = "The criterion and the search"
 

@@ -14,12 +14,13 @@ from sparsegic.data.storage import is_sparse
 from sparsegic.data.table import Table
 from sparsegic.errors import InputError, require
 from sparsegic.io.arrays import Archive
-from sparsegic.io.cohort import case_control
 from sparsegic.io.conditions import evaluate, is_condition
 from sparsegic.io.dataset import Dataset, as_levels
 from sparsegic.io.files import Files
+from sparsegic.io.genetics.cohort import case_control
+from sparsegic.io.genetics.kinship import kinship_for
 from sparsegic.io.sheet import Sheet
-from sparsegic.io.side_tables import Annotations, read_groups, read_kinship
+from sparsegic.io.side_tables import Annotations, read_groups
 from sparsegic.losses import Cox, Quantile, as_family
 
 
@@ -38,7 +39,7 @@ def open_dataset(files: FileOptions, sought: Collection[str] = (), as_text: Coll
         raise InputError(f"--decimal must be '.' or ',', not {files.decimal!r}")
     settings = {name: value for name, value in vars(files).items() if name != "offset"}
     settings |= {name: split_names(settings[name]) for name in ("columns", "drop")}
-    settings |= {name: settings[name] or () for name in ("samples", "where", "region")}
+    settings |= {name: settings[name] or () for name in ("more", "samples", "where", "region")}
     dataset = Dataset(Files(**settings), sought, as_text)
     if files.scheduler is not None:
         try:
@@ -63,6 +64,7 @@ def load(files: FileOptions, model: ModelOptions, rows: RowOptions | None = None
     X = dataset.matrix() if dataset.archive or dataset.cohort else None
     features = _column_names(X)
     keep, categorical = expand(dataset, model.keep, features), expand(dataset, model.categorical, features)
+    keep = list(dict.fromkeys([*keep, *dataset.covariates]))
     parts = _response_parts(dataset, targets, model, categorical)
     outcomes = [part.name for part in parts if isinstance(part, pl.Series)]
     if clash := set(outcomes) & set(keep):
@@ -163,7 +165,7 @@ def _dependence(dataset: Dataset, rows: RowOptions) -> Any:
     sources: list[Any] = split_names([rows.dependence])
     if rows.kinship is not None:
         sources.append(
-            read_kinship(rows.kinship, dataset.ids(), dataset.rows, dataset.n_rows, dataset.files.by_position)
+            kinship_for(rows.kinship, dataset.ids(), dataset.rows, dataset.n_rows, dataset.files.by_position)
         )
     if rows.clusters is not None:
         sources.append(dataset.column(rows.clusters, Sheet.text))

@@ -8,30 +8,39 @@ from typer import Argument
 
 from sparsegic.cli.command import Section
 
-MAIN, CHOICE, JOINING, RESPONSE, ROWS, EVIDENCE, OUTPUT, READING, GENOTYPES, ARRAYS, SEARCH = (
+MAIN, CHOICE, JOINING, RESPONSE, ROWS, EVIDENCE, OUTPUT, READING, GENOTYPES, SUMMARY, TRAITS, ARRAYS, SEARCH = (
     section.flag for section in Section
 )
 Json = Annotated[bool, OUTPUT("Print one JSON object.", "--json")]
 Names = list[str] | None
 Categorical = Annotated[Names, CHOICE("Columns whose numbers or dates are codes for levels.")]
 _FAMILIES = "gaussian, binomial, poisson, multinomial, cox, negative-binomial, gamma, huber or quantile"
+_COMPANIONS = {
+    ".bed": (".bim", ".fam"),
+    ".pgen": (".pvar", ".pvar.zst", ".bim", ".psam", ".fam"),
+    ".bgen": (".sample",),
+}
 _FORMATS = (
-    "CSV or TSV (compressed too), Excel, Parquet, Stata, SPSS, SAS, R, AnnData, svmlight, NumPy, Zarr, HDF5 or a "
-    "PLINK .bed file."
+    "CSV or TSV (compressed too), Excel, Parquet, Stata, SPSS, SAS, R, AnnData, svmlight, NumPy, Zarr, HDF5; or "
+    "genotypes as .bed, .pgen, VCF or BGEN."
 )
 
 
 @dataclass
 class FileOptions:
     data: Annotated[Path, Argument(help=_FORMATS)]
-    samples: Annotated[list[Path] | None, MAIN("Another table, with the response or covariates. May be repeated.")] = (
-        None
-    )
+    more: Annotated[list[Path] | None, Argument(help="Further genotype files, such as one for each chromosome.")] = None
+    samples: Annotated[
+        list[Path] | None,
+        MAIN("Another table, with the response or covariates. May be repeated.", "--samples", "--pheno"),
+    ] = None
     transpose: Annotated[bool, MAIN("The data have features in rows.", "--transpose")] = False
     columns: Annotated[Names, CHOICE("The only candidates: names or patterns, separated by commas.")] = None
     drop: Annotated[Names, CHOICE("Columns to ignore: names or patterns, separated by commas.")] = None
     where: Annotated[Names, CHOICE("Use only rows that meet this, such as 'age>=18'. May be repeated.")] = None
-    id: Annotated[str | None, JOINING("The id column: of features with --transpose. PLINK: iid, fid or both.")] = None
+    id: Annotated[str | None, JOINING("The id column: of features with --transpose. Genotypes: iid, fid or both.")] = (
+        None
+    )
     sample_id: Annotated[str | None, JOINING("The id column of --samples.")] = None
     by_position: Annotated[bool, JOINING("Pair the tables' rows in order, not by id.", "--by-position")] = False
     format: Annotated[str | None, READING("The data's format, where its ending does not tell.")] = None
@@ -46,12 +55,15 @@ class FileOptions:
     max_missing: Annotated[float | None, GENOTYPES("The most calls a marker may miss; by default 0.1.")] = None
     region: Annotated[Names, GENOTYPES("Such as 2 or 2:1000-5000. May be repeated.")] = None
     sample_list: Annotated[Path | None, GENOTYPES("The samples to use, as IID or FID IID on each line.")] = None
+    covar: Annotated[Path | None, GENOTYPES("A table whose columns are all covariates, as PLINK takes it.")] = None
+    bgen_samples: Annotated[Path | None, GENOTYPES("The .sample file, where it has another name.")] = None
 
     def paths(self) -> list[Path | None]:
         """The files that are read."""
-        beside = (".bim", ".fam") if self.data.suffix.lower() == ".bed" else ()
-        named = [self.data, *(self.samples or ()), self.sample_list, *array_files(self.offset)]
-        return [*named, *(self.data.with_suffix(ending) for ending in beside)]
+        data = [self.data, *(self.more or ())]
+        beside = [path.with_suffix(ending) for path in data for ending in _COMPANIONS.get(path.suffix.lower(), ())]
+        tables = [*(self.samples or ()), self.sample_list, self.covar, self.bgen_samples]
+        return [*data, *beside, *tables, *array_files(self.offset)]
 
 
 @dataclass

@@ -1,6 +1,5 @@
 """`sparsegic predict`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -39,11 +38,11 @@ def predict(
         raise InputError(f"{model.name} holds a graph, which has no response to predict")
     features, beside = fit.schema.features, fit.schema.covariates
     text = _text_columns(features) + (_text_columns(beside) if beside else [])
-    if features.markers is not None:  # a model's markers are used however rare they are in this cohort
-        files = replace(files, maf=0.0, max_missing=1.0) if files.data.suffix.lower() == ".bed" else files
     columns = (fit.averaged_model if averaged else fit.model).columns
     dataset = open_dataset(files, fit.schema.names_of(columns), text)
-    if dataset.archive or dataset.cohort:
+    if dataset.cohort and features.markers is not None:
+        X: Any = dataset.markers_for(features.names_of(columns[columns < features.count]))
+    elif dataset.archive or dataset.cohort:
         X = dataset.matrix()
     else:
         sources = features.encoding.sources(columns[columns < features.count].tolist())

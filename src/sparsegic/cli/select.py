@@ -19,6 +19,7 @@ from sparsegic.cli.options import (
     array_files,
 )
 from sparsegic.cli.output import check_outputs, print_json
+from sparsegic.cli.summary import SummaryOptions, load_summary
 from sparsegic.errors import require
 
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ class OutputOptions:
     cv: Annotated[int, EVIDENCE("Held-out error in this many folds, beside a baseline.", min=0)] = 0
     seed: Annotated[int, EVIDENCE("For the posterior, subsamples, splits and folds.", min=0)] = 0
     out: Annotated[Path | None, MAIN("Write the selected table as CSV.")] = None
-    marginal: Annotated[Path | None, OUTPUT("Write every column's marginal association as CSV.")] = None
+    marginal: Annotated[Path | None, OUTPUT("Write every column's own effect, standard error and p as CSV.")] = None
     save: Annotated[Path | None, MAIN("Write the model as JSON, for predict.")] = None
     report: Annotated[Path | None, MAIN("Write a self-contained HTML page.")] = None
 
@@ -63,6 +64,7 @@ def select(
     rows: RowOptions,
     search: SearchOptions,
     output: OutputOptions,
+    summary: SummaryOptions,
     as_json: Json = False,
 ) -> None:
     """Select the variables, groups or matrix directions that matter."""
@@ -72,13 +74,13 @@ def select(
     from sparsegic.results.posterior import FDR, require_share
     from sparsegic.results.text import table
 
-    inputs = [*files.paths(), *model.paths(), *rows.paths(), *array_files(search.screen)]
+    inputs = [*files.paths(), *model.paths(), *rows.paths(), *summary.paths(), *array_files(search.screen)]
     check_outputs([output.out, output.marginal, output.save, output.report], inputs)
     for module in ("jinja2", "matplotlib") if output.report else ():
         require(module, "report")
     if output.fdr is not None:
         require_share(output.fdr, "fdr")
-    data = load(files, model, rows)
+    data = load(files, model, rows) if summary == SummaryOptions() else load_summary(files, model, rows, summary)
     progress = sys.stderr.isatty() if search.progress is None else search.progress
     parsed = {
         "criterion": _number_or_name(search.criterion),

@@ -1,7 +1,7 @@
 """The columns of X: their names, and how to find them again in new data."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -141,11 +141,14 @@ class Features:
             X.design.record(columns)
             return X.design.combine(columns, coef) if len(columns) else np.zeros((len(coef), X.design.shape[0]))
         pieces, gaps = [slice(None)], Gaps()
-        if len(columns) > _FEW_COLUMNS and as_frame(X) is None:
-            X = read_table(X)
-            X = replace(X, values=X.values.tocsc()) if is_sparse(X.values) else X
-            pieces = split(len(columns), max(_PIECE_VALUES // X.shape[0], _FEW_COLUMNS))
-        eta = total([coef[:, piece] @ self._read(X, columns[piece], gaps) for piece in pieces])
+        if self._are_markers_of(X):
+            eta = self._in_cohort(X, columns, coef, gaps)
+        else:
+            if len(columns) > _FEW_COLUMNS and as_frame(X) is None:
+                X = read_table(X)
+                X = replace(X, values=X.values.tocsc()) if is_sparse(X.values) else X
+                pieces = split(len(columns), max(_PIECE_VALUES // X.shape[0], _FEW_COLUMNS))
+            eta = total([coef[:, piece] @ self._read(X, columns[piece], gaps) for piece in pieces])
         gaps.report(eta.shape[1])
         return eta
 
@@ -161,8 +164,8 @@ class Features:
         if self.sampled:
             X.require_within(self.shape)
             return np.zeros((0, len(X)))
-        if isinstance(X, Genotypes) and self.markers is not None and self.encoding.means is not None:
-            return X.calls_like(self.names_of(columns), self.markers.take(columns), self.encoding.means[columns], gaps)
+        if self._are_markers_of(X):
+            return self._in_cohort(X, columns, None, gaps)
         encoding, sources = self.encoding, self.encoding.sources(columns.tolist())
         table = self._table(X, sources)
         if is_sparse(table.values):
@@ -175,6 +178,15 @@ class Features:
         for j in np.flatnonzero(~np.isfinite(block).all(axis=1)):
             as_numbers(block[j], f"column {self.names_of(columns[[j]])[0]!r} of X")
         return block
+
+    def _are_markers_of(self, X: Any) -> bool:
+        return isinstance(X, Genotypes) and self.markers is not None
+
+    def _in_cohort(self, X: Genotypes, columns: Ints, coef: Floats | None, gaps: Gaps) -> Floats:
+        assert self.markers is not None
+        if self.encoding.means is None:
+            raise InputError("to score genotypes, the statistics need allele frequencies, or the LD a reference panel")
+        return X.counts(self.names_of(columns), self.markers.take(columns), self.encoding.means[columns], coef, gaps)
 
     def places_in(self, columns: Ints, names: Sequence[Any]) -> list[int]:
         """Where a frame with these names has some of the table's columns: by name, unless an array was fitted."""
@@ -238,8 +250,8 @@ class Encoded(NamedTuple):
     design: Design
     features: Features
     notes: list[str]
-    background: Callable[[], Genotypes | None] | None = None
-    """As in `Genotypes`."""
+    genotypes: Genotypes | None = None
+    """Where X is such."""
     labels: Any = None
     """Of the rows."""
 
@@ -270,7 +282,7 @@ def read_features(
         )
     if isinstance(table, Genotypes):
         features = replace(features, encoding=Encoding(features.count, means=table.means), markers=table.markers)
-        return Encoded(values, features, table.notes, table.background, table.labels)
+        return Encoded(values, features, table.notes, table, table.labels)
     if isinstance(values, Design) or len(table.shape) == 3:
         design = values if isinstance(values, Design) else Dense(values.reshape(len(values), -1))
         return Encoded(design, features, table.notes, labels=table.labels)

@@ -17,6 +17,8 @@ def deal_folds(prepared: Prepared, sources: Sources, count: int, rng: np.random.
     Clusters and matched sets stay whole, time stays in blocks, and otherwise classes and events are spread evenly.
     """
     used, loss = prepared.used, prepared.problem.loss
+    if not loss.has_rows:
+        raise InputError("summary statistics have no rows to resample or to hold out")
     n, strata = len(loss.weights), None
     if sources.labels:
         blocks = np.unique(row_labels(sources.labels[0], "dependence", used), return_inverse=True)[1]

@@ -7,14 +7,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sparsegic._arrays import Array, Floats, Ints
+from sparsegic._arrays import Array, Bools, Floats, Ints
+from sparsegic._threads import own_threads
+from sparsegic.data.alleles import match_alleles
 from sparsegic.data.recoding import Gaps
 from sparsegic.data.table import Table
-from sparsegic.design.packed import Packed
-from sparsegic.errors import InputError
+from sparsegic.design.calls import Calls
+from sparsegic.errors import InputError, listed, warn
 
 _USUAL_GAP_SHARE = 0.1  # of the calls at a marker that passes the default filter
-_UNSEEN = {"0", "."}  # an allele that no sample of the cohort carries
+_MOST_ABSENT = 0.25  # of a score's variance
+_CHROMOSOMES = {"23": "X", "24": "Y", "25": "XY", "26": "MT", "M": "MT"}
+
+
+def chromosome_name(spelling: str) -> str:
+    name = spelling.upper().removeprefix("CHR").lstrip("0") or "0"
+    return _CHROMOSOMES.get(name, name)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +32,10 @@ class Markers:
     counted_allele: Array
     other_allele: Array
 
+    @property
+    def alleles(self) -> tuple[Array, Array]:
+        return self.counted_allele, self.other_allele
+
     def take(self, columns: Ints) -> "Markers":
         return Markers(*(values[columns] for values in vars(self).values()))
 
@@ -32,47 +44,92 @@ class Markers:
 
 
 class Fileset(NamedTuple):
-    """All of a .bed file, before any filter."""
+    """All of one or several files of genotypes, before any filter."""
 
     source: str
-    calls: Array
-    n_samples: int
+    samples: Any
     ids: list[str]
     markers: Markers
+    multiallelic: Bools
+    calls: Callable[[Ints], Calls]
+    """Reads some markers."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Genotypes(Table):
-    """Counts of each marker's first allele, still packed in their file. `read_plink` makes them."""
+    """Counts of one allele of each marker, which stay on disk. `read_plink`, `read_vcf` and `read_bgen` make them."""
 
     markers: Markers
-    samples: Any
-    """A polars frame of the rows' FID, IID, SEX and PHENOTYPE."""
-    means: Floats
+    calls: Calls
+    """Of these markers, for all the samples in the files."""
     fileset: Fileset
     rows: Ints
     background: "Callable[[], Genotypes | None] | None"
     """Where only a part of the file was asked for: reads the other markers, which show who is related."""
 
     @property
+    def samples(self) -> Any:
+        """A polars frame of the rows' FID, IID, SEX and PHENOTYPE, and any further columns of the samples' file."""
+        return self.fileset.samples[self.rows]
+
+    @property
+    def means(self) -> Floats:
+        return self.calls.fill
+
+    @property
     def phenotype(self) -> Floats:
-        """The .fam file's, with NaN where missing. Controls are 1 and cases 2."""
+        """The first in the .fam or .psam file, with NaN where missing. Controls are 1 and cases 2."""
         return self.samples["PHENOTYPE"].to_numpy()
 
-    def calls_like(self, ids: list[str], markers: Markers, means: Floats, gaps: Gaps) -> Floats:
-        """The counts of these markers' counted alleles, a row a marker, whatever the filters left out here."""
-        fileset, places = self.fileset, self._places
-        if lacking := [name for name in ids if name not in places]:
-            raise InputError(f"the model needs the marker {lacking[0]!r}, which {fileset.source} lacks")
-        found = np.array([places[name] for name in ids], np.int64)
-        ours = fileset.markers.take(found)
-        swapped = (ours.counted_allele != markers.counted_allele) | (ours.other_allele != markers.other_allele)
-        for j in np.flatnonzero(swapped).tolist():
-            swapped[j] = _is_swapped(ids[j], markers.describe(j), ours.describe(j))
-        design = Packed(fileset.calls, fileset.n_samples, found, np.where(swapped, 2 - means, means))
-        for name, count in zip(ids, design.tally(self.rows)[1].astype(int).tolist(), strict=True):
-            gaps.add(name, count, _USUAL_GAP_SHARE)
-        return design.gather(np.arange(len(ids)), 2.0 * swapped, 1 - 2.0 * swapped)[:, self.rows]
+    @own_threads()
+    def counts(self, ids: list[str], markers: Markers, means: Floats, coef: Floats | None, gaps: Gaps) -> Floats:
+        """Of these markers' counted alleles, a row a marker, or `coef` times those. A gap counts as the mean."""
+        variances = means * (2 - means) * (1 if coef is None else np.sum(coef**2, axis=0))
+        places, signs = self._match(ids, markers, variances)
+        base = np.select([signs == 0, signs < 0], [means, 2.0])
+        values: Floats = np.repeat((base if coef is None else coef @ base)[:, None], len(self.rows), axis=1)
+        if len(present := np.flatnonzero(signs)):
+            columns, factors = np.arange(len(present)), signs[present].astype(float)
+            calls = self.fileset.calls(places[present]).taking(columns, 1 + factors * (means[present] - 1))
+            for j, count in zip(present.tolist(), calls.tally(self.rows)[1].astype(int).tolist(), strict=True):
+                gaps.add(ids[j], count, _USUAL_GAP_SHARE)
+            if coef is None:
+                values[present] += calls.gather(columns, 0 * factors, factors)[:, self.rows]
+            else:
+                values += calls.combine(columns, coef[:, present] * factors)[:, self.rows]
+        return values
+
+    def _match(self, ids: list[str], markers: Markers, variances: Floats) -> tuple[Ints, Ints]:
+        """Where the files have a model's markers, whatever the filters left out, and the signs of `AlleleMatch`."""
+        places = np.array([self._places.get(name, -1) for name in ids], np.int64)
+        signs, turned, ambiguous = match_alleles(markers.alleles, self.fileset.markers.take(places).alleles)
+        signs[(places < 0) | self.fileset.multiallelic[places]] = 0
+        if len(absent := np.flatnonzero(signs == 0)):
+            absent = absent[np.argsort(-variances[absent], kind="stable")]
+            share, names = variances[absent].sum() / (variances.sum() + 1e-300), [ids[j] for j in absent.tolist()]
+            if share > _MOST_ABSENT:
+                raise InputError(self._why_absent(names, markers.describe(absent[0]), places[absent[0]], share))
+            warn(
+                f"Markers that {self.fileset.source} lacks or has with other alleles, filled with their means: "
+                f"{len(names):,} ({listed(names)}), which carry {share:.1%} of the score's variance."
+            )
+        if (turned := turned & (signs != 0)).any() and ambiguous.any():
+            warn(
+                f"Markers on the other strand, which were turned round: {turned.sum():,}. The strand of the model's "
+                f"{ambiguous.sum():,} A/T and C/G markers cannot be told, and was taken to be the same."
+            )
+        return places, signs
+
+    def _why_absent(self, names: list[str], fitted: dict[str, Any], place: int, share: float) -> str:
+        cause = f"the model needs the marker {names[0]!r}, which {self.fileset.source} lacks"
+        if place >= 0:
+            ours = self.fileset.markers.describe(place)
+            before, now = ("{counted_allele}/{other_allele}".format(**marker) for marker in (fitted, ours))
+            cause = (
+                f"marker {names[0]!r} had the alleles {before} when the model was fitted, but has {now}"
+                f"{' and more' * bool(self.fileset.multiallelic[place])} in {self.fileset.source}"
+            )
+        return f"{cause}; markers that cannot be matched ({len(names):,}) carry {share:.0%} of the score's variance"
 
     @cached_property
     def _places(self) -> dict[str, int]:
@@ -80,20 +137,3 @@ class Genotypes(Table):
 
     def __repr__(self) -> str:
         return "Genotypes({:,} samples, {:,} markers, from {})".format(*self.shape, self.fileset.source)
-
-
-def _is_swapped(name: str, fitted: dict[str, Any], given: dict[str, Any]) -> bool:
-    theirs, ours = ([marker[key].upper() for key in ("counted_allele", "other_allele")] for marker in (fitted, given))
-    matches = [
-        all(a == b or b in _UNSEEN or a in _UNSEEN for a, b in zip(theirs, order, strict=True))
-        and not set(theirs).isdisjoint(set(ours) - _UNSEEN)
-        and all(a == b for a, b in zip(theirs, order, strict=True) if b in theirs and b not in _UNSEEN)
-        for order in (ours, ours[::-1])
-    ]
-    if not any(matches) and not _UNSEEN.issuperset(ours):
-        raise InputError(
-            f"marker {name!r} had the alleles {'/'.join(theirs)} when the model was fitted, but has "
-            f"{'/'.join(ours)} here; "
-            "put both cohorts on the same strand and build"
-        )
-    return not matches[0]

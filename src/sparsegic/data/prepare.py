@@ -12,12 +12,14 @@ from sparsegic._arrays import Array, Bools, Floats, Ints
 from sparsegic._memory import require_room
 from sparsegic.data.declared import read_declared, split_declared
 from sparsegic.data.entries import Entries
-from sparsegic.data.features import Encoded, count_rows, read_features
+from sparsegic.data.features import Encoded, Features, as_items, count_rows, read_features
 from sparsegic.data.grouping import read_groups
 from sparsegic.data.labels import aligned, labels_of
 from sparsegic.data.offsets import check_offset
 from sparsegic.data.response import Response, missing_responses, read_response
 from sparsegic.data.schema import Schema
+from sparsegic.data.summary.ld import LD
+from sparsegic.data.summary.rows import made_up_rows
 from sparsegic.data.table import Table
 from sparsegic.data.tables import as_table, in_memory
 from sparsegic.data.unusable import Outcome
@@ -28,7 +30,8 @@ from sparsegic.design import Dense, Design, RowSubset, Sparse, Standardized
 from sparsegic.design.matrices import Sampling, Stack
 from sparsegic.design.whitened import RowTransform, Whitened
 from sparsegic.errors import InputError, option, worded
-from sparsegic.losses import FAMILIES, Likelihood, Loss, bind
+from sparsegic.losses import FAMILIES, Gaussian, Likelihood, Loss, as_family, bind
+from sparsegic.losses.loss import MadeUpLoss
 from sparsegic.solvers import Problem
 from sparsegic.solvers.nuisance import fit_family
 from sparsegic.terms import Groups
@@ -105,14 +108,15 @@ class Prepared:
         """A Gaussian problem on some of its rows."""
         problem, loss, used = self.problem, self.problem.loss, np.zeros_like(self.used)
         used[np.flatnonzero(self.used)[rows]] = True
-        part = bind(loss.family, loss.y[:, rows], loss.precision[rows], loss.frequency[rows], loss.offset[rows])
+        part = loss.on_rows(rows)
         columns = Standardized(RowSubset(problem.columns.design, rows), part.weights, response=part.y[0])
         extra = problem.covariates and Standardized(RowSubset(problem.covariates.design, rows), part.weights)
         return replace(self, problem=Problem(columns, problem.groups, part, problem.kept, extra), used=used)
 
     def marker_panel(self) -> MarkerPanel:
         """The rest of the file where X is part of a set of genotypes, and otherwise X."""
-        rest = self.encoded.background and self.encoded.background()
+        genotypes = self.encoded.genotypes
+        rest = genotypes.background() if genotypes and genotypes.background else None
         if rest is None:
             markers, placed = self.problem.groups.distinct, self.schema.features.markers
             return MarkerPanel(self.problem.columns, markers, placed.chromosome[markers] if placed else None, "X")
@@ -178,6 +182,15 @@ def prepare(
     min_expression: float | None = None,
     standardize: bool = True,
 ) -> Prepared:
+    if isinstance(X, LD):
+        about_rows = {
+            "covariates": covariates,
+            "sample_weight": sample_weight,
+            "frequency": frequency,
+            "offset": offset,
+        }
+        about_rows |= {"strata": strata, "transform": transform, "min_expression": min_expression}
+        return _prepare_summary(X, y, family, groups, keep, about_rows | {"categorical": as_items(categorical) or None})
     covariates = covariates if covariates is None or isinstance(covariates, Encoded) else as_table(covariates)
     declared, declared_covariates = split_declared(categorical, covariates)
     X = X if isinstance(X, Encoded | Entries) else read_declared(X, declared)
@@ -206,15 +219,35 @@ def prepare(
         notes += [f"Covariates: {note}" for note in beside.notes]
         extra_features = replace(beside.features, prefix="covariate")
         extra = _standardized(beside.design, extra_features.names_of(np.arange(extra_features.count)), used, loss, True)
-    kept = features.locate(keep)
-    candidate = columns.varies.copy()
-    candidate[kept] = False
-    units, group_notes = read_groups(features, groups, candidate)
+    kept, units, group_notes = _read_units(features, columns, groups, keep)
     problem = fit_family(Problem(columns, units, loss, kept, extra)).problem
     response = replace(response, family=problem.loss.family)
     schema = Schema(features, response, extra_features, kept, groups is not None, bool(loss.offset.any()))
     source = X if isinstance(X, Entries) else encoded.design
     return Prepared(problem, schema, source, used, standardize, encoded, beside, notes + group_notes)
+
+
+def _prepare_summary(ld: LD, y: Any, family: Any, groups: Any, keep: Any, about_rows: dict[str, Any]) -> Prepared:
+    gaussian = Gaussian()
+    if given := [name for name, value in about_rows.items() if value is not None]:
+        raise InputError(f"{option(given[0])} does not apply to summary statistics, which have no rows")
+    if not as_family(family or gaussian).quadratic:
+        raise InputError(f"summary statistics take no {option('family')}; those of cases and controls work as they are")
+    X, response, n, inflation = made_up_rows(ld, y)
+    X, ones = X._replace(design=X.design.metered()), np.ones(len(response))
+    loss = MadeUpLoss(gaussian, response[None], ones, ones * n / len(ones), 0 * ones)
+    columns = Standardized(X.design, loss.weights, response=response)
+    kept, units, group_notes = _read_units(X.features, columns, groups, keep)
+    schema = Schema(X.features, Response(gaussian), None, kept, groups is not None, False)
+    problem = Problem(columns, units, loss, kept, inflation=inflation)
+    return Prepared(problem, schema, X.design, ones > 0, True, X, None, X.notes + group_notes)
+
+
+def _read_units(features: Features, columns: Standardized, groups: Any, keep: Any) -> tuple[Ints, Groups, list[str]]:
+    """The kept columns, the candidates, and notes on those."""
+    kept, candidate = features.locate(keep), columns.varies.copy()
+    candidate[kept] = False
+    return kept, *read_groups(features, groups, candidate)
 
 
 def _read_rows(

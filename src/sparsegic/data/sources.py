@@ -67,8 +67,10 @@ def read_sources(dependence: Any, prepared: Prepared) -> Sources:
         else:
             labels.append(as_array(aligned(source, prepared.encoded.labels, "dependence")))
     sources = Sources("time" in names, "kinship" in names, tuple(matrices), tuple(labels), "none" not in names)
-    if sources.named and (prepared.schema.features.sampled or (prepared.problem.loss.frequency != 1).any()):
-        raise InputError("dependent rows cannot be combined with frequency, or with the entries of a matrix")
+    if sources.named and (prepared.schema.features.sampled or prepared.problem.loss.is_merged):
+        raise InputError(
+            "dependent rows cannot be combined with frequency, summary statistics or the entries of a matrix"
+        )
     return sources
 
 

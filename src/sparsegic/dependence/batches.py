@@ -17,7 +17,11 @@ _POWER_STEPS = 3
 
 def rival_directions(problem: Problem, selected: Floats, penalty: float) -> int:
     """How many leading directions of X explain the response as well as the selected columns, or 0."""
-    if len(problem.groups.distinct) < max(_MIN_COLUMNS, 4 * len(selected)) or len(selected) == 0:
+    if (
+        len(problem.groups.distinct) < max(_MIN_COLUMNS, 4 * len(selected))
+        or len(selected) == 0
+        or not problem.loss.has_rows
+    ):
         return 0
     if problem.columns.knows_products(problem.null.residual):  # then most data are dismissed without reading X again
         some = problem.groups.distinct[:: len(problem.groups.distinct) // _GATE_COLUMNS + 1]

@@ -9,7 +9,7 @@ from numba.extending import intrinsic
 
 from sparsegic._arrays import Array, Floats, Ints
 from sparsegic._jit import kernel
-from sparsegic.design.base import Design, Products
+from sparsegic.design.calls import Calls, Sums
 
 _LANES = 8  # vectors that one table serves: a cache line of sums
 _STRIP = 16  # words of 32 calls that are unpacked at a time
@@ -17,16 +17,15 @@ _PATTERNS = 81  # of four calls
 _LOW_BITS, _LOW_PAIRS, _LOW_HALVES = (np.uint64(pattern * 0x0101010101010101) for pattern in (0x55, 0x33, 0x0F))
 
 
-class Packed(Design):
+class Packed(Calls):
     """Counts of the first allele. A marker is a row of `calls`, with four samples a byte, from the low bits up.
 
     The codes 0 to 3 stand for two copies, a missing call, one copy and none.
     """
 
-    def __init__(self, calls: Array, n_samples: int, markers: Ints, fill: Floats) -> None:
-        """The columns are the rows `markers` of `calls`, and `fill` stands in for each one's missing calls."""
-        self.calls, self.markers, self.fill = calls, markers, fill
-        self.shape = n_samples, len(markers)
+    def __init__(self, calls: Array, n_samples: int, markers: Ints) -> None:
+        super().__init__(n_samples, markers)
+        self.calls = calls
 
     @property
     def column_cost(self) -> int:
@@ -43,41 +42,53 @@ class Packed(Design):
         variance = sums[1] - sums[0] ** 2
         return np.array([sums[0], np.where(variance > 1e-12, variance, 0.0), sums[2]])
 
-    def products_with(self, vectors: Floats) -> Products:
+    def sums_with(self, vectors: Floats) -> Sums:
         lanes = _by_lane(vectors)
-
-        def products(columns: Ints) -> Floats:
-            sums, missed = self._sums(columns, lanes)
-            return sums[: len(vectors)] + missed[: len(vectors)] * self.fill[columns]
-
-        return products
+        return lambda columns: self._sums(columns, lanes)[:, : len(vectors)]
 
     def combine(self, columns: Ints, coef: Floats) -> Floats:
         levels = self._levels(columns)
         return np.array([self._add_up(columns, levels * row[:, None]) for row in coef])
-
-    def tally(self, rows: Ints) -> Floats:
-        """Two rows: each marker's copies of the first allele, and its missing calls, among the given samples."""
-        lanes = _by_lane(np.bincount(rows, minlength=self.shape[0])[None])
-
-        def count(block: slice) -> Floats:
-            return np.array([part[0] for part in self._sums(np.arange(block.start, block.stop), lanes)])
-
-        return np.hstack([np.zeros((2, 0)), *self.each_block(count, self.shape[1])])
 
     def _levels(self, columns: Ints) -> Floats:
         levels = np.tile([2.0, 0.0, 1.0, 0.0], (len(columns), 1))
         levels[:, 1] = self.fill[columns]
         return levels
 
-    def _sums(self, columns: Ints, lanes: Floats, squared: int = -1) -> tuple[Floats, Floats]:
-        """The vectors' products with the calls that are there, and their sums over those that are missing."""
-        sums, missed = np.zeros((2, len(lanes), len(columns), _LANES))
-        _look_up(self.calls, self.markers[columns], lanes, squared, sums, missed)
-        return sums.mT.reshape(-1, len(columns)), missed.mT.reshape(-1, len(columns))
+    def _sums(self, columns: Ints, lanes: Floats, squared: int = -1) -> Floats:
+        sums = np.zeros((2, len(lanes), len(columns), _LANES))
+        _look_up(self.calls, self.markers[columns], lanes, squared, *sums)
+        return sums.mT.reshape(2, -1, len(columns))
 
     def _add_up(self, columns: Ints, levels: Floats) -> Floats:
         return _accumulate(self.calls, self.markers[columns], levels).T.ravel()[: self.shape[0]]
+
+
+class NotWhole(Exception):
+    """Dosages cannot be packed."""
+
+
+def pack(dosages: Array) -> Array:
+    """As `Packed` holds them, from a row a marker in which a missing call is negative or NaN."""
+    calls = np.empty((len(dosages), -(-dosages.shape[1] // 4)), np.uint8)
+    if not _pack(dosages, calls):
+        raise NotWhole
+    return calls
+
+
+@kernel
+def _pack(dosages: Array, calls: Array) -> bool:
+    codes, n_fractions = np.zeros(4 * calls.shape[1], np.uint8), 0
+    words = codes.view(np.uint32)
+    for j in range(len(dosages)):
+        source, target = dosages[j], calls[j]
+        for i in range(len(source)):
+            value = source[i]
+            codes[i] = 3 if value == 0 else 2 if value == 1 else 0 if value == 2 else 1
+            n_fractions += (value > 0) & (value != 1) & (value != 2)
+        for b in range(len(target)):
+            target[b] = words[b] | words[b] >> 6 | words[b] >> 12 | words[b] >> 18
+    return n_fractions == 0
 
 
 def _by_lane(vectors: Array) -> Floats:

@@ -47,7 +47,7 @@ def whiten_for_screening(prepared: Prepared, dependence: Any, linear: bool) -> S
         notes.append("Scores are for the whitened working residuals.")
     for correlation in whitening:
         prepared = prepared.whitened(correlation)
-    return ScreeningRows(prepared, notes, len(whitening) < len(rows.applied))
+    return ScreeningRows(prepared, notes, len(whitening) < len(rows.names))
 
 
 def _settled(
@@ -62,6 +62,5 @@ def _settled(
 
 def _sources(dependence: Any, prepared: Prepared) -> Sources:
     sources, problem = read_sources(dependence, prepared), prepared.problem
-    merged = (problem.loss.frequency != 1).any()
-    testable = len(problem.groups) > 0 and not merged and problem.null.deviance > problem.floor
+    testable = len(problem.groups) > 0 and not problem.loss.is_merged and problem.null.deviance > problem.floor
     return sources if testable else replace(sources, checks=False)

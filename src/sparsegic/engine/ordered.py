@@ -63,7 +63,7 @@ def _comes_in_runs(problem: Problem) -> bool:
     """Whether classes are stored in a few runs each, which are too few to show how persistent the response is."""
     y = problem.loss.y[0]
     n_classes = len(np.unique(y))
-    in_runs = np.count_nonzero(np.diff(y)) < _FEW_RUNS * n_classes
+    in_runs = int(np.count_nonzero(np.diff(y))) < _FEW_RUNS * n_classes
     return problem.loss.family.has_classes and n_classes <= problem.loss.width + 1 and in_runs
 
 

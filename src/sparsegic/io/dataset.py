@@ -20,12 +20,14 @@ from sparsegic.data.tables import read_table
 from sparsegic.design import Design, RowSubset
 from sparsegic.errors import InputError, unknown
 from sparsegic.io.arrays import ENDINGS, Archive
-from sparsegic.io.cohort import Cohort
 from sparsegic.io.conditions import evaluate
 from sparsegic.io.files import Files
-from sparsegic.io.formats import read_sheet
+from sparsegic.io.formats import GENOTYPE_FORMATS, read_sheet
+from sparsegic.io.genetics.cohort import Cohort
+from sparsegic.io.genetics.fileset import open_fileset
+from sparsegic.io.genetics.reading import MAF, MAX_MISSING, genotypes
+from sparsegic.io.genetics.sample_files import listed_samples
 from sparsegic.io.patterns import ColumnChoice, matching
-from sparsegic.io.plink import MAF, MAX_MISSING, genotypes, listed_samples
 from sparsegic.io.samples import match_ids, refuse_totals, transposed
 from sparsegic.io.sheet import Sheet
 from sparsegic.io.typed_formats import read_anndata
@@ -45,9 +47,13 @@ class Dataset:
         """`sought` are the columns that will be asked for, and `as_text` those whose spelling matters."""
         self.files, self.kind, self.notes = files, files.checked_format(), list[str]()
         self.archive = Archive(files.data, self.kind) if self.kind in ENDINGS.values() else None
-        self.cohort = Cohort(files.data) if self.kind == "plink" else None
+        self.cohort: Cohort | None = None
+        if self.kind in GENOTYPE_FORMATS:
+            self.cohort = Cohort(open_fileset([files.data, *files.more], self.kind, files.bgen_samples))
         self.table: Sheet | None = self.cohort.sheet if self.cohort else None
         self.candidates: list[str] = []
+        self.covariates: list[str] = []
+        """The columns of a file that holds nothing else."""
         self._ids: pl.Series | None = None
         self._joined: list[_Joined] = []
         self._annotations: Sheet | None = None
@@ -59,6 +65,9 @@ class Dataset:
         for path in files.samples:
             read = self.cohort.read_phenotypes if self.cohort else read_sheet
             self._join(read(path, sought, as_text, files.decimal))
+        if self.cohort is not None and files.covar is not None:
+            self._join(table := self.cohort.read_phenotypes(files.covar, (), as_text, files.decimal, "COVAR"))
+            self.covariates = self.cohort.measurements(table, files.sample_id if table.has(files.sample_id) else None)
         if self.cohort is not None and self._ids is None:
             self._ids = self.cohort.ids(None, files.id, None)[0]
         if self._ids is not None and self._ids.n_unique() < len(self._ids):
@@ -119,13 +128,21 @@ class Dataset:
                 wanted = pl.Series(fileset.ids).is_in(chosen).to_numpy()
             maf, missing = MAF if files.maf is None else files.maf, files.max_missing
             limits = maf, MAX_MISSING if missing is None else missing
-            return genotypes(fileset, self.cohort.samples, self.rows, *limits, list(files.region), wanted)
+            return genotypes(fileset, self.rows, *limits, list(files.region), wanted)
         if self.complete:
             return self._array
         if isinstance(self._array, Entries):
             raise InputError("the entries of a matrix cannot be filtered")
         values = self._array.values
         return Table(RowSubset(values, self.rows) if isinstance(values, Design) else values[self.rows], None)
+
+    def markers_for(self, ids: list[str]) -> Table:
+        """Genotypes for a model of these markers, which are used however rare they are in this cohort."""
+        assert self.cohort is not None
+        fileset = self.cohort.fileset
+        usable = ~fileset.multiallelic & (fileset.markers.position >= 0)
+        wanted = pl.Series(fileset.ids).is_in([*ids, fileset.ids[usable.argmax()]]).to_numpy()  # never none
+        return genotypes(fileset, self.rows, 0.0, 1.0, [], wanted)
 
     def features(self, names: list[str], categorical: Collection[str] = (), named: Collection[str] = ()) -> Table:
         """Columns of the data's table, except that those it lacks or that were `named` go by `column`."""

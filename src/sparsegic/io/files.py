@@ -7,12 +7,13 @@ from pathlib import Path
 from sparsegic.data.storage import MEMORY_LIMIT
 from sparsegic.errors import InputError
 from sparsegic.io.arrays import ENDINGS, holds_anndata
-from sparsegic.io.formats import format_of
+from sparsegic.io.formats import GENOTYPE_FORMATS, format_of
 
 
 @dataclass(frozen=True)
 class Files:
     data: Path
+    more: Sequence[Path] = ()
     samples: Sequence[Path] = ()
     transpose: bool = False
     id: str | None = None
@@ -32,6 +33,8 @@ class Files:
     max_missing: float | None = None
     region: Sequence[str] = ()
     sample_list: Path | None = None
+    bgen_samples: Path | None = None
+    covar: Path | None = None
 
     def checked_format(self) -> str:
         """The data's format, after refusing the options that do not apply to it."""
@@ -44,10 +47,19 @@ class Files:
             raise InputError("an array has no column names, so --columns, --drop and --id do not apply")
         if not arrays and as_arrays:
             raise InputError("--array, --memory-limit and --scheduler apply only to .npy, Zarr and HDF5 files")
-        if kind != "plink" and (self.region or self.sample_list or (self.maf, self.max_missing) != (None, None)):
-            raise InputError("--maf, --max-missing, --region and --sample-list apply only to PLINK files")
-        if kind == "plink" and self.transpose:
-            raise InputError("--transpose does not apply to PLINK files, whose layout is fixed")
+        filtered = self.region or self.sample_list or (self.maf, self.max_missing) != (None, None)
+        if kind not in GENOTYPE_FORMATS and (filtered or self.covar):
+            raise InputError("--maf, --max-missing, --region, --sample-list and --covar apply only to genotype files")
+        if kind in GENOTYPE_FORMATS and self.transpose:
+            raise InputError("--transpose does not apply to genotype files, whose layout is fixed")
+        for path in self.more:
+            if kind not in GENOTYPE_FORMATS or format_of(path, self.format) != kind:
+                raise InputError(
+                    f"{path.name} cannot follow {self.data.name}: only genotype files of one format can be named "
+                    "together, and a table about the samples goes with --samples"
+                )
+        if kind != "bgen" and self.bgen_samples:
+            raise InputError("--bgen-samples applies only to BGEN files")
         if kind != "h5ad" and self.layer:
             raise InputError("--layer applies only to AnnData")
         return kind

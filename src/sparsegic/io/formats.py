@@ -27,8 +27,11 @@ _ENDINGS = {
     "rdata": "rdata rda",
     "svmlight": "svm svmlight libsvm",
     "h5ad": "h5ad",
-    "plink": "bed",
+    "plink": "bed pgen",
+    "vcf": "vcf bcf",
+    "bgen": "bgen",
 }
+GENOTYPE_FORMATS = ("plink", "vcf", "bgen")
 _BY_ENDING = {ending: kind for kind, endings in _ENDINGS.items() for ending in endings.split()}
 _BY_ENDING |= {ending[1:]: kind for ending, kind in ENDINGS.items()}
 _BY_NAME = {kind: kind for kind in _BY_ENDING.values()} | _BY_ENDING
@@ -46,7 +49,7 @@ def format_of(path: Path, stated: str | None = None) -> str:
         raise OSError(errno.ENOENT, "Not a file" if path.exists() else os.strerror(errno.ENOENT), str(path))
     if kind is None and ending == "zip":
         raise InputError(f"{path.name} is an archive; unpack it, and name the table inside")
-    if compressed and kind not in (None, "csv", "svmlight", "rds", "rdata"):
+    if compressed and kind not in (None, "csv", "svmlight", "rds", "rdata", "vcf"):
         raise InputError(f"{path.name} is compressed, and only text files can be read so; unpack it first")
     return kind or ("svmlight" if _SVMLIGHT_LINE.match(read_bytes(path, 10_000)) else "csv")
 

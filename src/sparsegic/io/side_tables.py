@@ -5,19 +5,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
-from sparsegic._arrays import Array
 from sparsegic.data.grouping import groups_from_pairs
-from sparsegic.errors import InputError, listed
-from sparsegic.io.arrays import Archive
-from sparsegic.io.delimited import read_delimited
-from sparsegic.io.formats import format_of, read_sheet
-from sparsegic.io.grid import NUMBER
-from sparsegic.io.layout import UNNAMED, find_layout
-from sparsegic.io.samples import distinct_ids
-from sparsegic.io.sheet import EVERY_COLUMN, Sheet
+from sparsegic.errors import InputError
+from sparsegic.io.formats import read_sheet
+from sparsegic.io.layout import UNNAMED
+from sparsegic.io.sheet import EVERY_COLUMN
 from sparsegic.io.text_files import read_utf8
 
 _CHROMOSOME = ("chr", "chrom", "chromosome")
@@ -60,45 +54,6 @@ def read_groups(path: Path, features: list[str], ignored: list[str]) -> dict[str
     skipped = set(ignored) - set(features)
     pairs = zip(*map(sheet.text, names), strict=True)
     return groups_from_pairs(pair for pair in pairs if all(pair) and pair[0] not in skipped)
-
-
-def read_kinship(path: Path, ids: list[str] | None, rows: Array, n_rows: int, by_position: bool) -> Array:
-    """A square matrix for the samples in use: by id where it has a header of ids, and otherwise in the data's order."""
-    matrix, names = _read_square(path)
-    if matrix.ndim != 2 or len(matrix) != matrix.shape[1] or ((names is None or by_position) and len(matrix) != n_rows):
-        raise InputError(
-            f"{path.name} must be a square matrix with a row for each of the {n_rows:,} samples, not of shape "
-            f"{matrix.shape}"
-        )
-    if names is not None and not by_position:
-        if ids is None:
-            raise InputError(f"the data have no ids to match {path.name} by; pass --by-position if their orders agree")
-        place = {name: j for j, name in enumerate(names)}
-        if missing := [name for name in ids if name not in place]:
-            raise InputError(f"{path.name} lacks the samples {listed(missing)}")
-        rows = np.array([place[name] for name in ids])
-    return matrix[np.ix_(rows, rows)]
-
-
-def _read_square(path: Path) -> tuple[Array, list[str] | None]:
-    """The matrix, and the samples' ids if it has any."""
-    if (kind := format_of(path)) == "numpy":
-        return Archive(path)["X"], None
-    if kind == "csv":
-        grid = read_delimited(path)
-        rows = np.flatnonzero(grid.filled)
-        square = len(rows) > 1 and (grid.filled[rows] == len(rows)).all()
-        if square and (grid.window(grid.kinds, rows, len(rows)) == NUMBER).all():  # as GEMMA and PLINK write it
-            return grid.window(grid.numbers, rows, len(rows)), None
-    sheet = Sheet.of_grid(grid, find_layout(grid)) if kind == "csv" else read_sheet(path)
-    names = sheet.names[-sheet.height :]
-    matrix = sheet.numbers(names, "but a kinship matrix holds numbers")
-    if len(sheet.names) == len(names):
-        return matrix, names
-    places = {name: row for row, name in enumerate(distinct_ids(sheet, sheet.spelled(sheet.names[0])))}
-    if set(places) != set(names):
-        raise InputError(f"{path.name} must name the same samples in its rows and its columns")
-    return matrix[[places[name] for name in names]], names
 
 
 @dataclass(frozen=True)

@@ -62,9 +62,12 @@ class Loss(ABC):
     `frequency` counts identical observations, so n is its sum. `precision` is relative, and is scaled to mean one.
     """
 
+    has_rows = True
+    """Whether the rows are observations. Otherwise they are made up to have the right sums of products."""
+
     def __init__(self, family: Likelihood, data: Floats, precision: Floats, frequency: Floats, offset: Floats) -> None:
         self.family, self.data, self.frequency, self.offset = family, data, frequency, offset
-        self.n = float(frequency.sum())
+        self.n = round(float(frequency.sum()), 6)
         self.precision = precision * (self.n / (precision @ frequency))
         self.weights = self.precision * frequency
         self.weighted = bool((self.weights != 1).any())
@@ -80,6 +83,11 @@ class Loss(ABC):
     @abstractmethod
     def at(self, eta: Floats) -> Local:
         """Evaluate at a linear predictor that does not include the offset."""
+
+    @property
+    def is_merged(self) -> bool:
+        """Whether a row can stand for several observations."""
+        return not self.has_rows or bool((self.frequency != 1).any())
 
     def start(self) -> Floats:
         """First intercepts."""
@@ -109,9 +117,7 @@ class Loss(ABC):
 
     def held_out_deviance(self, eta: Floats, held: Bools) -> float:
         """The deviance of the `held` rows: that of all rows less that of the others, as a partial likelihood needs."""
-        others = type(self)(
-            self.family, self.data[:, ~held], self.precision[~held], self.frequency[~held], self.offset[~held]
-        )
+        others = self.on_rows(~held)
         share = self.weights[~held].sum() / others.n
         return self._own_deviance(eta) - share * others._own_deviance(eta[:, ~held])
 
@@ -147,6 +153,11 @@ class Loss(ABC):
 
     def from_user(self, values: Floats) -> Floats:
         return values if self.outputs is None else self.outputs.T @ values
+
+    def on_rows(self, rows: Bools | Ints) -> "Loss":
+        return type(self)(
+            self.family, self.data[:, rows], self.precision[rows], self.frequency[rows], self.offset[rows]
+        )
 
     def with_family(self, family: Likelihood) -> "Loss":
         return type(self)(family, self.data, self.precision, self.frequency, self.offset)
@@ -229,3 +240,12 @@ class RowLoss(Loss):
 
     def fenchel_gap(self, eta: Floats, dual: Floats) -> float:
         return float((self.family.fenchel_gap(self.y, eta + self.offset, dual / self.weights) @ self.weights).sum())
+
+
+class MadeUpLoss(RowLoss):
+    """Least squares on rows that stand for a study of n people."""
+
+    has_rows = False
+
+    def sample(self, null: Local, n_columns: int) -> Sample:
+        return replace(super().sample(null, n_columns), capacity=self.n)

@@ -56,7 +56,8 @@ class PoolSteps(Steps):
         self.board = board = Scoreboard(pool, first_prices(pricing, pool.problem))
         self.is_trivial = len(pool.seen) == 0 or pricing.dims.exact_null
         self.searcher = None if self.is_trivial else make_search(board)
-        self.calibration = Calibration(board, NoiseLaw(pool.problem, allowances)) if pricing.criterion.is_open else None
+        judged = pricing.criterion.is_open and pool.problem.loss.has_rows
+        self.calibration = Calibration(board, NoiseLaw(pool.problem, allowances)) if judged else None
         self.limits = []
         self._family_fitted_to = [board.best.model]
 

@@ -2,23 +2,16 @@
 
 import base64
 import io
-from collections.abc import Iterator
 from importlib.resources import files
 from typing import Any
 
-import numpy as np
-
 from sparsegic._version import __version__
-from sparsegic.api.path import path
-from sparsegic.api.screen import screen
 from sparsegic.criteria import CV
 from sparsegic.errors import require
+from sparsegic.report.figures import figures
 from sparsegic.resampling.job import Job
-from sparsegic.resampling.scores import observed_like
-from sparsegic.results import plots
-from sparsegic.results.evidence import Stability, Tabular, Validation
+from sparsegic.results.evidence import Tabular
 from sparsegic.results.graph import Graph
-from sparsegic.results.posterior import Findings
 from sparsegic.results.selection import Selection
 from sparsegic.results.summary import about_family, headline, tables
 from sparsegic.results.text import html_table, plural
@@ -50,9 +43,7 @@ def render(
         about=about_family(fit),
         tables=shown,
         notes=fit.notes,
-        figures=[
-            (caption, _embedded(figure)) for caption, figure in _figures(Job(X, y, options, fit), evidence, genome_map)
-        ],
+        figures=[_embedded(*pair) for pair in figures(Job(X, y, options, fit), list(evidence.values()), genome_map)],
         evidence={heading: (part.caption(), html_table(*part.contents())) for heading, part in evidence.items()},
         methods=methods(fit),
     )
@@ -63,7 +54,7 @@ def render_graph(title: str, graph: Graph) -> str:
         title=title,
         headline=graph.caption(),
         tables=[html_table(*graph.contents())],
-        figures=[("The columns that have edges.", _embedded(graph.plot()))],
+        figures=[_embedded("The columns that have edges.", graph.plot())],
         evidence={},
         methods=(
             f"A Gaussian graphical model was selected from {plural(graph.n, 'observation')} with "
@@ -79,47 +70,11 @@ def _page(**parts: Any) -> str:
     return environment.from_string(files("sparsegic.report").joinpath("page.html").read_text("utf-8")).render(**parts)
 
 
-def _figures(job: Job, evidence: dict[str, Tabular], genome_map: tuple[Any, Any]) -> Iterator[tuple[str, Any]]:
-    fit, inputs, features = job.fit, job.inputs, job.fit.schema.features
-    yield "The least criterion found at each size. The lowest point is the selected model.", fit.plot()
-    validation = next((part for part in evidence.values() if isinstance(part, Validation)), None)
-    if validation is None:
-        means = inputs.means(fit, fit.model)
-        observed = observed_like(inputs.prepared.problem.loss, means)
-        yield (
-            "Fitted against observed, on the rows used for selecting. New rows will fit less well.",
-            plots.fitted(observed, means),
-        )
-    else:
-        yield "Observed against predicted, each by a selection that did not see the row.", validation.plot()
-    if len(features.shape) == 1 and len(inputs.prepared.problem.groups):
-        marginal = screen(inputs.X, inputs.y, "sis", dependence=job.options.dependence, **inputs.options)
-        caption = "Each column's association on its own. Selected columns need not be the strongest."
-        yield caption, plots.scores(marginal.scores, features, "sis", fit.support, "selected", *genome_map)
-    if len(features.shape) == 1 and fit.coef.ndim == 1:
-        data = {name: value for name, value in inputs.options.items() if name not in ("transform", "min_expression")}
-        solutions = path(inputs.X, inputs.y, n_lambdas=30, min_ratio=0.2, tolerance=1e-3, **data)
-        strongest = [unit.columns[0] for unit in sorted(fit.units, key=lambda unit: -(unit.rise or 0))]
-        names = features.names_of(np.arange(features.count), levels=True)
-        caption = "The lasso path, with the strongest selected columns in colour."
-        yield (
-            caption + (" It ignores the dependence between rows." if fit.dependence != "none" else ""),
-            plots.path(solutions.lambdas, solutions.coefs, None, names, strongest, fit.schema.kept),
-        )
-    for part in evidence.values():
-        if isinstance(part, Findings):
-            yield (
-                "The probability that each column has a real effect. A credible set's members share a colour.",
-                part.plot(),
-            )
-        if isinstance(part, Stability) and part.frequencies:
-            yield "How often subsamples select each unit. Orange ones were selected on all rows.", part.plot()
-
-
-def _embedded(figure: Any) -> str:
+def _embedded(caption: str, figure: Any) -> tuple[str, str, bool]:
+    """With the image as text, and whether it needs the page's whole width."""
     image = io.BytesIO()
     figure.savefig(image, format="png", dpi=170)
-    return base64.b64encode(image.getvalue()).decode()
+    return caption, base64.b64encode(image.getvalue()).decode(), figure.get_figwidth() > 2 * figure.get_figheight()
 
 
 def methods(fit: Selection) -> str:

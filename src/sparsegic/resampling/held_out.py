@@ -56,7 +56,9 @@ def validate(job: Job, count: int, seed: int, averaged: bool) -> Validation:
         if not clear
     ]
     chosen = predicted[int(averaged)]
-    return Validation(whole[int(averaged)], observed_like(loss, chosen), chosen, list(sizes), models, no_better)
+    return Validation(
+        whole[int(averaged)], observed_like(loss, chosen), chosen, list(sizes), models, no_better, job.fit.classes
+    )
 
 
 def _baseline(training: Inputs, fit: Selection) -> Candidate:

@@ -12,6 +12,7 @@ from sparsegic.data.entries import Entries
 from sparsegic.data.folds import deal_folds
 from sparsegic.data.labels import aligned
 from sparsegic.data.prepare import prepare
+from sparsegic.data.summary.ld import LD
 from sparsegic.data.vectors import row_weights
 from sparsegic.results.records import Candidate
 from sparsegic.results.selection import Selection
@@ -25,7 +26,7 @@ class Inputs:
     def __init__(self, X: Any, y: Any, options: dict[str, Any]) -> None:
         """`options` are those of `prepare`."""
         self.prepared = prepared = prepare(X, y, **options)
-        self.X, self.y = X if isinstance(X, Entries) else prepared.encoded, y
+        self.X, self.y = X if isinstance(X, Entries | LD) else prepared.encoded, y
         settled: dict[str, Any] = {"covariates": prepared.encoded_covariates, "family": prepared.schema.response.family}
         self.options = options | settled
 

@@ -6,10 +6,8 @@ from dataclasses import dataclass
 from html import escape
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from sparsegic._arrays import Floats
-from sparsegic.results import plots
+from sparsegic._arrays import Array, Floats
+from sparsegic.results import fit_plots, plots
 from sparsegic.results.text import html_table, number, printable, table
 
 _SHOWN = 20
@@ -39,40 +37,6 @@ class Tabular(ABC):
 
     def _repr_html_(self) -> str:
         return f"<p>{escape(self.caption())}</p>{html_table(*self.contents())}"
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Associations(Tabular):
-    """Each column on its own, adjusted for the kept ones. Arrays follow `names`, strongest first."""
-
-    names: list[str]
-    correlations: Floats
-    p_values: Floats
-    q_values: Floats
-    """Benjamini–Hochberg false discovery rates."""
-
-    def caption(self) -> str:
-        return (
-            f"{np.count_nonzero(self.q_values < 0.05):,} of {len(self.names):,} columns are associated "
-            "with the response on "
-            "their own, at a false discovery rate of 5%. Many may only be correlated with what matters."
-        )
-
-    def contents(self) -> Contents:
-        rows = zip(self.names[:_SHOWN], self.correlations, self.p_values, self.q_values, strict=False)
-        return (
-            ["column", "correlation", "p", "q"],
-            [[name, *(number(v, 2) for v in values)] for name, *values in rows],
-            "<>>>",
-        )
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "column": self.names,
-            "correlation": self.correlations.tolist(),
-            "p": self.p_values.tolist(),
-            "q": self.q_values.tolist(),
-        }
 
 
 @dataclass(frozen=True, repr=False)
@@ -152,6 +116,7 @@ class Validation(Tabular):
     """Each measure of the "selected" model, the "averaged" one, and the "baseline" of the kept columns alone."""
     no_better: list[str]
     """The models that do not beat the baseline by two standard errors, in the last of the measures."""
+    classes: Array | None = None
 
     @property
     def notes(self) -> list[str]:
@@ -186,4 +151,4 @@ class Validation(Tabular):
         return {"scores": self.scores, "sizes": self.sizes, "models": models, "notes": self.notes}
 
     def plot(self) -> Any:
-        return plots.fitted(self.observed, self.predicted, "held-out prediction")
+        return fit_plots.fitted(self.observed, self.predicted, "held-out", self.classes)

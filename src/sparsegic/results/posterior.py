@@ -11,7 +11,7 @@ import numpy as np
 
 from sparsegic._arrays import Array, Floats, Ints
 from sparsegic.errors import InputError, option
-from sparsegic.results import plots
+from sparsegic.results import column_plots
 from sparsegic.results.evidence import Contents, Tabular
 from sparsegic.results.records import Weights
 from sparsegic.results.selection import Selection
@@ -105,15 +105,12 @@ class Posterior(Tabular):
         """Class probabilities, a column for each of `classes`."""
         return self.selection.predict_proba(X, covariates=covariates, offset=offset, averaged=True)
 
-    def plot(self) -> Any:
-        """Each column's probability, with the credible sets in colour, as a matplotlib figure."""
+    def plot(self, positions: Any = None, chromosomes: Any = None) -> Any:
+        """Each column's probability, with the credible sets in colour: by column, or along a map."""
+        schema, shown = self.selection.schema, self.inclusion.copy()
+        shown[schema.kept[schema.kept < len(shown)]] = np.nan
         sets = [(own.names[0], own.columns) for own in self.credible_sets()]
-        schema = self.selection.schema
-        return plots.inclusion(
-            np.where(np.isin(np.arange(len(self.inclusion)), schema.kept), np.nan, self.inclusion),
-            schema.features,
-            sets,
-        )
+        return column_plots.inclusion(shown, sets, column_plots.GenomeMap.of(schema.features, positions, chromosomes))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the whole result as JSON, atomically. `sparsegic.load` reads it."""
@@ -205,9 +202,6 @@ class Findings(Tabular):
             "background_share": post.background_share,
             "converged": post.converged,
         }
-
-    def plot(self) -> Any:
-        return self.posterior.plot()
 
 
 def _members(credible: CredibleSet | None) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 from sparsegic._arrays import Floats, Ints
 from sparsegic.data.features import Features
-from sparsegic.results import plots
+from sparsegic.results import column_plots
 from sparsegic.results.text import magnitude, plural, table
 
 _SHOWN = 20
@@ -62,7 +62,8 @@ class Screening:
 
     def plot(self, positions: Any = None, chromosomes: Any = None) -> Any:
         """The scores by column, or along a map with a position and perhaps a chromosome for each column."""
-        return plots.scores(self.scores, self.features, self.method, self.support, "kept", positions, chromosomes)
+        genome = column_plots.GenomeMap.of(self.features, positions, chromosomes)
+        return column_plots.scores(self.scores, self.features, self.method, self.support, "kept", genome)
 
     def __repr__(self) -> str:
         return self.summary()

@@ -27,7 +27,7 @@ def signal_remains(board: Scoreboard, totals: tuple[float, int] | None) -> bool:
             return False
     local = fit.local(pool)
     root, residual = local.root, local.pearson.sum(axis=0)
-    if (problem.loss.frequency != 1).any():  # a merged row's residual overstates its variance
+    if problem.loss.is_merged:  # a merged row's residual overstates its variance
         return False
     basis = geometry(pool, fit, fit.slots[:0], root, residual[None]).basis
     probes = residual * np.random.default_rng(0).choice([-1.0, 1.0], (_PROBES, len(residual)))

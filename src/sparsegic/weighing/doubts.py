@@ -26,8 +26,8 @@ class Doubts:
     def __call__(self) -> tuple[Floats, float]:
         """What each of the pool's units loses of its log Bayes factor, and the factor that inflates all gains."""
         pool = self._pool
-        if pool.problem.floor >= self._selected.deviance:
-            return np.zeros(len(pool)), 1.0
+        if pool.problem.floor >= self._selected.deviance or not pool.problem.loss.has_rows:
+            return np.zeros(len(pool)), pool.problem.inflation
         if len(self._gains) < len(pool):
             self._judge_new()
         judged, inflation = self._evidence < np.inf, pool.problem.inflation

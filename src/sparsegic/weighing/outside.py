@@ -54,7 +54,7 @@ class Outsiders:
         pool = self._pool
         self._gains = _gains_beside(working, pool, draws)
         chances = np.where(pool.seen, 0.0, self.all_probabilities(self.prior(working.information, known_scale), draws))
-        n_likely = int(draws.inclusion.sum()) + min(np.count_nonzero(chances > _OVERLOOKED), _NEW_COLUMNS)
+        n_likely = int(draws.inclusion.sum()) + min(int(np.sum(chances > _OVERLOOKED)), _NEW_COLUMNS)
         self._admit(np.where(chances > self._worth, chances, -np.inf), n_likely)
         likely = np.flatnonzero(draws.inclusion > _LIKELY)
         new = self._contested is not None and not self._contested.issuperset(likely.tolist())

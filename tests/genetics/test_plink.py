@@ -1,4 +1,5 @@
 import json
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,30 +12,12 @@ import sparsegic as sg
 from benchmarks.genomes import draw_calls, filled, write_plink
 from sparsegic.dependence import Kinship
 from sparsegic.dependence.factored import FactoredKinship, gram_triangle
-
-N = 203
-
-
-@pytest.fixture
-def cohort(rng, tmp_path, monkeypatch):
-    """Calls, and a table of phenotypes in another order that lacks two samples."""
-    monkeypatch.chdir(tmp_path)
-    calls = draw_calls(rng, N, 600, missing=0.01)
-    age, X = rng.integers(20, 70, N), filled(calls)
-    trait = X[:, 45] - X[:, 410] + age / 20 + rng.normal(0, 0.4, N)
-    write_plink("x", [calls], np.r_[0, -9, np.where(X[2:, 45] + rng.normal(0, 0.3, N - 2) > X[:, 45].mean(), 2, 1)])
-    table = sg.read_plink("x").samples.select("FID", "IID", age=age, sex=pl.Series(["F", "M"] * N)[:N], trait=trait)
-    table[2:].reverse().write_csv("pheno.tsv", separator="\t")
-    return calls, table
+from tests.genetics.conftest import N
 
 
 @pytest.fixture
-def select(run):
-    def select(*arguments):
-        status, out, err = run("select", "x.bed", *arguments, "--json")
-        return json.loads(out) if status == 0 else err
-
-    return select
+def select(select_from):
+    return partial(select_from, "x.bed")
 
 
 def dense(genotypes):
@@ -121,7 +104,7 @@ def test_another_cohort_is_matched_by_id_and_allele(cohort, rng, run):
     np.testing.assert_allclose(sg.load("m.json").predict(sg.read_plink("new")), expected)
     np.testing.assert_allclose(json.loads(run("predict", "m.json", "new.bed", "--json")[1])["prediction"], expected)
     for old, other, message in [
-        ("g a", "T C", "'rs45' had the alleles A/G"),
+        ("g a", "A C", "'rs45' had the alleles A/G"),
         ("rs45 ", "r ", "needs the marker 'rs45'"),
     ]:
         Path("new.bim").write_text("".join(lines).replace(old, other))

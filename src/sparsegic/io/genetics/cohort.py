@@ -1,4 +1,4 @@
-"""A PLINK file set beside tables of phenotypes, which follow PLINK's conventions."""
+"""Genotypes beside tables of phenotypes, which follow PLINK's conventions."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from sparsegic.data.genotypes import Fileset
 from sparsegic.errors import InputError, unknown
 from sparsegic.io.delimited import read_delimited
 from sparsegic.io.formats import format_of, read_sheet
+from sparsegic.io.genetics.sample_files import KEYS, NO_FAMILY, has_families, sample_keys
 from sparsegic.io.layout import Layout, find_layout
-from sparsegic.io.plink import KEYS, open_fileset, sample_keys
 from sparsegic.io.sheet import Sheet
 
 _ID_COLUMNS = [prefix + spelling for name in KEYS["both"] for spelling in (name, name.lower()) for prefix in ("", "#")]
@@ -19,32 +20,40 @@ _MISSING_CODES = ("-9", "-9.0", "NONE")
 
 
 class Cohort:
-    def __init__(self, path: Path) -> None:
-        self.fileset, self.samples = open_fileset(path)
-        self.sheet = Sheet.of(self.samples, self.fileset.source)
+    def __init__(self, fileset: Fileset) -> None:
+        self.fileset, self.samples = fileset, fileset.samples
+        self.sheet = replace(Sheet.of(self.samples, fileset.source), missing_codes=_MISSING_CODES)
 
     def read_phenotypes(
-        self, path: Path, sought: Collection[str], as_text: Collection[str], decimal: str | None
+        self, path: Path, sought: Collection[str], as_text: Collection[str], decimal: str | None, stem: str = "PHENO"
     ) -> Sheet:
+        """Columns without a header are named by the `stem` and a number."""
         as_text = [*as_text, *_ID_COLUMNS]
         if format_of(path) != "csv":
             return replace(read_sheet(path, sought, as_text, decimal), missing_codes=_MISSING_CODES)
         grid = read_delimited(path, decimal, like_plink=True)
         rows = np.flatnonzero(grid.filled)
-        names = self._names_for(grid.row(rows[0])) if len(rows) else None
+        names = self._names_for(grid.row(rows[0]), stem) if len(rows) else None
         layout = find_layout(grid, sought) if names is None else Layout(names, rows, [])
         return replace(Sheet.of_grid(grid, layout, as_text), missing_codes=_MISSING_CODES)
 
-    def _names_for(self, first_line: list[str]) -> list[str] | None:
+    def measurements(self, table: Sheet, id_column: str | None) -> list[str]:
+        """A table's columns other than its ids."""
+        ids = [name for name in _ID_COLUMNS if table.has(name)] or [table.id_column(id_column) or ""]
+        return [name for name in table.names if name not in ids]
+
+    def _names_for(self, first_line: list[str], stem: str) -> list[str] | None:
         """Those that PLINK 2 gives to the columns of a file without a header, if this line is about a sample."""
         if first_line[0].lstrip("#").upper() in KEYS["both"] or len(first_line) < 2:
             return None
         families, individuals = self.samples["FID"], self.samples["IID"]
+        if not has_families(self.samples):  # the table's column of families then holds zeros, or the ids again
+            families = pl.Series([NO_FAMILY, first_line[1]])
         ids = KEYS["both"] if first_line[0] in families and len(first_line) > 2 else ["IID"]
         if first_line[len(ids) - 1] not in individuals and not (len(ids) == 2 and first_line[0] in families):
             return None
         ids = ids if first_line[len(ids) - 1] in individuals else ["IID"]
-        return [*ids, *(f"PHENO{k + 1}" for k in range(len(first_line) - len(ids)))]
+        return [*ids, *(f"{stem}{k + 1}" for k in range(len(first_line) - len(ids)))]
 
     def ids(
         self, phenotypes: Sheet | None, by: str | None, id_column: str | None
@@ -53,6 +62,7 @@ class Cohort:
         theirs = {name.lstrip("#").upper(): name for name in _ID_COLUMNS if phenotypes and phenotypes.has(name)}
         if by is None:
             alike = self.samples["IID"].is_duplicated().any() if phenotypes is None else len(theirs) == 2
+            alike = alike and has_families(self.samples)
             by = "both" if alike and id_column is None else "fid" if list(theirs) == ["FID"] else "iid"
         if (columns := KEYS.get(by.lower())) is None:
             raise InputError(f"--id: {unknown('way to match samples', by, KEYS)}")

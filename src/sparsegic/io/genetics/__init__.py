@@ -1,0 +1,1 @@
+"""The files of a genetic study: genotypes, relationship matrices and summary statistics."""

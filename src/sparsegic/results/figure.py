@@ -1,0 +1,23 @@
+"""What all figures share. Names are never parsed as mathematics."""
+
+from typing import Any
+
+from sparsegic.errors import require
+from sparsegic.results.text import printable
+
+BLUE, ORANGE, GREY = "#1f5f99", "#c8551b", "#98a2ad"
+COLOURS = (ORANGE, "#2a9d5c", "#7b4fb3", "#d9a400", "#d6336c", "#12a4b8")
+LABELLED = 6
+
+
+def new_figure(panels: int = 1, height: float = 3.2, width: float = 4.6) -> tuple[Any, Any]:
+    figure = require("matplotlib.figure", "report").Figure((width * panels, height), layout="constrained")
+    axes = figure.subplots(1, panels, squeeze=False)[0]
+    for panel in axes:
+        panel.spines[["top", "right"]].set_visible(False)
+    return figure, axes
+
+
+def label_of(name: str) -> str:
+    text = printable(name)
+    return (text if len(text) <= 24 else f"{text[:23]}…").replace("$", r"\$")
