@@ -23,10 +23,10 @@ from benchmarks.peers import Adelie, best_time, print_header, print_row
 EFFECTS = 20
 
 
-def measured(load, y, options, warm=False):
+def measured(load, y, options, warm=False, with_loading=False):
     """In a fresh process: seconds, the fit, and the peak MB in all and without mapped files, before and during."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(_measure, load, y, options, warm).result()
+        return process.submit(_measure, load, y, options, warm, with_loading).result()
 
 
 def _resident():
@@ -34,10 +34,10 @@ def _resident():
     return np.array([int(fields[name].split()[0]) for name in ("VmRSS", "RssAnon")]) * 1024 / 1e6
 
 
-def _measure(load, y, options, warm):
+def _measure(load, y, options, warm, with_loading):
     data = sg.simulate(60, 500, 2)
     sg.select(data.X, data.y)
-    X, done = load(), threading.Event()
+    X, done = None if with_loading else load(), threading.Event()
     samples = [_resident()]
 
     def watch():
@@ -46,7 +46,7 @@ def _measure(load, y, options, warm):
 
     threading.Thread(target=watch, daemon=True).start()
     fits = [sg.select(X, y, **options).to_dict()] if warm else []
-    seconds = best_time(lambda: fits.append(sg.select(X, y, **options).to_dict()), 3, 8)
+    seconds = best_time(lambda: fits.append(sg.select(load() if with_loading else X, y, **options).to_dict()), 3, 8)
     done.set()
     return seconds, fits[0], samples[0], np.max(samples, axis=0)
 

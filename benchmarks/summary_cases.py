@@ -28,19 +28,6 @@ def fading(rng, n, p):
     return counts.T.astype(float)
 
 
-def mosaics(real):
-    """People made of long stretches of real people's genotypes, with a few calls changed."""
-
-    def draw(rng, n, p):
-        donors = np.take_along_axis(
-            rng.integers(len(real), size=(n, p + 1)), np.cumsum(rng.random((n, p)) < 0.002, axis=1), axis=1
-        )
-        counts = real[donors, np.arange(p)]
-        return np.where(rng.random((n, p)) < 0.001, real[rng.integers(len(real), size=(n, 1)), np.arange(p)], counts)
-
-    return draw
-
-
 def study(rng, draw, n, p, sizes, panel_size=500):
     """X, y, the true columns, and a panel of other people. `sizes` are the true markers' expected z-scores."""
     panel, X = np.split(draw(rng, panel_size + n, p), [panel_size])
@@ -56,8 +43,8 @@ def flip_some(rng, z, share=0.02):
 
 def count_signals(X, support, truth):
     """The true signals that were found, and the false ones. Each true marker excuses one marker with r² above ¼."""
-    links = np.abs(np.corrcoef(X[:, np.r_[truth, support]].T).reshape(len(truth) + len(support), -1))
-    links, found = links[: len(truth), len(truth) :].copy() if len(truth) else np.zeros((0, 0)), 0
+    true, chosen = ((X[:, own] - X[:, own].mean(axis=0)) / X[:, own].std(axis=0) for own in (truth, support))
+    links, found = np.abs(true.T @ chosen) / len(X), 0
     while links.size and links.max() > 0.5:
         row, column = np.unravel_index(links.argmax(), links.shape)
         links[row], links[:, column], found = 0, 0, found + 1

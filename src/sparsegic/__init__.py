@@ -10,6 +10,7 @@ from sparsegic._version import __version__
 
 if TYPE_CHECKING:
     from sparsegic import diagnostics as diagnostics
+    from sparsegic.api.each import select_each as select_each
     from sparsegic.api.evidence import associations as associations
     from sparsegic.api.evidence import cross_validate as cross_validate
     from sparsegic.api.evidence import split_inference as split_inference
@@ -50,6 +51,7 @@ if TYPE_CHECKING:
     from sparsegic.results.posterior import Posterior as Posterior
     from sparsegic.results.screening import Screening as Screening
     from sparsegic.results.selection import Selection as Selection
+    from sparsegic.results.selections import Selections as Selections
     from sparsegic.simulation import simulate as simulate
     from sparsegic.solvers.penalties import MCP as MCP
     from sparsegic.solvers.penalties import SCAD as SCAD
@@ -59,6 +61,8 @@ if TYPE_CHECKING:
     from sparsegic.terms.norms import Norm as Norm
 
 _HOMES = {
+    "api.each": ["select_each"],
+    "results.selections": ["Selections"],
     "api.graph": ["select_graph"],
     "io.side_tables": ["read_gmt"],
     "results.graph": ["Graph"],

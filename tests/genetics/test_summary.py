@@ -113,7 +113,7 @@ def test_refusals(files, select_from):
         (lambda: sg.select(sg.LD(R**2, 4000), z * (-1) ** np.arange(100)), "seems to hold r²"),
         (lambda: sg.select(sg.LD(np.tril(R), 4000), z), "symmetric"),
         (lambda: sg.select(sg.LD(R, 4000), z, family="binomial"), "take no family"),
-        (lambda: sg.select(sg.LD(R, 4000), z, covariates=z), "covariates does not apply"),
+        (lambda: sg.select(sg.LD(R, 4000), z, covariates=z), "have no rows, and take only"),
         (lambda: sg.select(sg.LD(R, 4000), z, dependence="time"), "summary statistics"),
         (lambda: sg.cross_validate(sg.LD(R, 4000), z), "no rows to resample"),
     ]:

@@ -53,7 +53,13 @@ def screening_method(name: str) -> Any:
     return Archive(Path(name))["X"] if name.lower().endswith(".npy") else name
 
 
-def load(files: FileOptions, model: ModelOptions, rows: RowOptions | None = None, need_target: bool = True) -> Loaded:
+def load(
+    files: FileOptions,
+    model: ModelOptions,
+    rows: RowOptions | None = None,
+    need_target: bool = True,
+    each: bool = False,
+) -> Loaded:
     rows = rows or RowOptions()
     labels = [*filter(None, [rows.clusters, model.strata])]
     as_text = [*(model.categorical or ()), *split_names(model.categorical), *labels]
@@ -91,7 +97,7 @@ def load(files: FileOptions, model: ModelOptions, rows: RowOptions | None = None
             "dependence": _dependence(dataset, rows),
         }
     annotations = None if rows.annotations is None else Annotations.read(rows.annotations, rows.annotation_id, features)
-    y = _response(parts, model.family) if parts else None
+    y = _traits(parts, model) if each else _response(parts, model.family) if parts else None
     return Loaded(X, y, arguments, dataset.notes, annotations, ", ".join(model.target or targets))
 
 
@@ -159,6 +165,13 @@ def _response(parts: list[Any], family: str | None) -> Any:
         if has_classes and (y % 1 == 0).all():  # so that they print as 0 and 1
             return np.array(y.cast(pl.Int64).to_list(), object)
     return y
+
+
+def _traits(parts: list[Any], model: ModelOptions) -> dict[str, Any]:
+    if model.event is not None:
+        raise InputError("--each takes one column for each trait, so it cannot be combined with --event")
+    columns = (own for part in parts for own in ([part] if isinstance(part, pl.Series) else part.T))
+    return {getattr(own, "name", f"y{j}"): _response([own], model.family) for j, own in enumerate(columns)}
 
 
 def _dependence(dataset: Dataset, rows: RowOptions) -> Any:

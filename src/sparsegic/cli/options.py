@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument
 
 from sparsegic.cli.command import Section
+from sparsegic.errors import InputError, option
 
 MAIN, CHOICE, JOINING, RESPONSE, ROWS, EVIDENCE, OUTPUT, READING, GENOTYPES, SUMMARY, TRAITS, ARRAYS, SEARCH = (
     section.flag for section in Section
@@ -106,3 +107,9 @@ def split_names(lists: Names) -> list[str]:
 def array_files(*names: str | None) -> list[Path]:
     """Where a column's name is expected, that of a .npy file may stand."""
     return [Path(name) for name in names if name and name.lower().endswith(".npy")]
+
+
+def refuse_others(subject: str, given: object, allowed: object) -> None:
+    """Two bundles of options must be equal."""
+    if others := [name for name, value in vars(given).items() if value != getattr(allowed, name)]:
+        raise InputError(f"{option(others[0])} does not apply to {subject}")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import sparsegic as sg
 from sparsegic._files import write_atomically
+from sparsegic.cli.each import EachOptions, select_each
 from sparsegic.cli.options import (
     EVIDENCE,
     MAIN,
@@ -17,6 +18,7 @@ from sparsegic.cli.options import (
     ModelOptions,
     RowOptions,
     array_files,
+    refuse_others,
 )
 from sparsegic.cli.output import check_outputs, print_json
 from sparsegic.cli.summary import SummaryOptions, load_summary
@@ -65,6 +67,7 @@ def select(
     search: SearchOptions,
     output: OutputOptions,
     summary: SummaryOptions,
+    each: EachOptions,
     as_json: Json = False,
 ) -> None:
     """Select the variables, groups or matrix directions that matter."""
@@ -74,13 +77,28 @@ def select(
     from sparsegic.results.posterior import FDR, require_share
     from sparsegic.results.text import table
 
-    inputs = [*files.paths(), *model.paths(), *rows.paths(), *summary.paths(), *array_files(search.screen)]
+    inputs = [
+        *files.paths(),
+        *model.paths(),
+        *rows.paths(),
+        *summary.paths(),
+        each.positions,
+        *array_files(search.screen),
+    ]
     check_outputs([output.out, output.marginal, output.save, output.report], inputs)
     for module in ("jinja2", "matplotlib") if output.report else ():
         require(module, "report")
     if output.fdr is not None:
         require_share(output.fdr, "fdr")
-    data = load(files, model, rows) if summary == SummaryOptions() else load_summary(files, model, rows, summary)
+    if each.each:
+        refuse_others("--each", summary, SummaryOptions())
+        refuse_others("--each", output, OutputOptions(output.posterior, output.fdr, seed=output.seed, out=output.out))
+    else:
+        refuse_others("a selection without --each", each, EachOptions())
+    if summary == SummaryOptions():
+        data = load(files, model, rows, each=each.each)
+    else:
+        data = load_summary(files, model, rows, summary)
     progress = sys.stderr.isatty() if search.progress is None else search.progress
     parsed = {
         "criterion": _number_or_name(search.criterion),
@@ -88,6 +106,10 @@ def select(
         "progress": progress,
     }
     options: dict[str, Any] = data.arguments | vars(search) | parsed
+    if each.each:
+        options |= {"fdr": output.fdr, "posterior": output.posterior, "seed": output.seed}
+        select_each(data, options, each, output.out, as_json)
+        return
     post = select_and_weigh(data.X, data.y, output.seed, options) if output.posterior or output.fdr else None
     fit = sg.select(data.X, data.y, **options) if post is None else post.selection
     fit = replace(fit, findings=[*fit.findings, *data.notes])

@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import sparsegic as sg
-from sparsegic.cli.options import SUMMARY, FileOptions, ModelOptions, RowOptions, split_names
-from sparsegic.errors import InputError, option
+from sparsegic.cli.options import SUMMARY, FileOptions, ModelOptions, RowOptions, refuse_others, split_names
+from sparsegic.errors import InputError
 
 if TYPE_CHECKING:
     from sparsegic.cli.loading import Loaded
 
+_SUBJECT = "these summary statistics and their LD"
 _ABOUT_THE_PANEL = ("region", "maf", "max_missing", "sample_list", "bgen_samples", "columns", "drop")
 
 
@@ -34,12 +35,12 @@ def load_summary(files: FileOptions, model: ModelOptions, rows: RowOptions, summ
         raise InputError("--n, --panel-size and --ld-markers apply only to summary statistics, with --ld")
     is_panel = format_of(summary.ld) in GENOTYPE_FORMATS
     about_panel = {name: getattr(files, name) for name in _ABOUT_THE_PANEL if is_panel}
-    _refuse_others(files, replace(FileOptions(files.data), **about_panel))
-    _refuse_others(model, ModelOptions(keep=model.keep, groups=model.groups))
-    _refuse_others(rows, RowOptions(annotations=rows.annotations, annotation_id=rows.annotation_id))
+    refuse_others(_SUBJECT, files, replace(FileOptions(files.data), **about_panel))
+    refuse_others(_SUBJECT, model, ModelOptions(keep=model.keep, groups=model.groups))
+    refuse_others(_SUBJECT, rows, RowOptions(annotations=rows.annotations, annotation_id=rows.annotation_id))
     statistics = sg.read_statistics(files.data)
     if is_panel:
-        _refuse_others(summary, SummaryOptions(summary.ld, n=summary.n))
+        refuse_others(_SUBJECT, summary, SummaryOptions(summary.ld, n=summary.n))
         ld = sg.LD(open_dataset(FileOptions(summary.ld, **about_panel)).matrix(), summary.n)
     else:
         ld = sg.read_ld(summary.ld, summary.n, markers=summary.ld_markers, panel_size=summary.panel_size)
@@ -50,8 +51,3 @@ def load_summary(files: FileOptions, model: ModelOptions, rows: RowOptions, summ
     }
     annotations = None if rows.annotations is None else Annotations.read(rows.annotations, rows.annotation_id, names)
     return Loaded(ld, statistics, arguments, [], annotations, "the trait")
-
-
-def _refuse_others(given: object, allowed: object) -> None:
-    if others := [name for name, value in vars(given).items() if value != getattr(allowed, name)]:
-        raise InputError(f"{option(others[0])} does not apply to these summary statistics and their LD")

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from numbers import Real
 
 import numpy as np
@@ -74,6 +75,7 @@ class Calibrated(Criterion):
         return replace(self, competitors=competitors) if self.is_open else self.by_structure.get(name, self)
 
 
+@lru_cache(4096)  # traits that share their rows ask for the same prices
 def _wilks(size: int, responses: int, residual_df: float, tail: float) -> float:
     """The upper quantile of −log Λ, by Rao's beta law, which is exact for up to two columns or responses.
 

@@ -46,14 +46,15 @@ class Dimensions:
     @classmethod
     def of(cls, problem: Problem, n_candidates: int | None = None) -> "Dimensions":
         groups = problem.groups
+        sizes = groups.sizes[:1] if groups.single else groups.sizes
         n_units = (n_candidates or len(groups)) if len(groups) else 0
         return cls(
             sample=problem.sample,
             n_units=n_units,
             n_columns=len(groups.distinct) * n_units // max(len(groups), 1),
             n_fixed=len(problem.fixed),
-            smallest_unit=int(groups.sizes.min()) if len(groups) else 1,
-            largest_unit=int(groups.sizes.max(initial=1)),
+            smallest_unit=int(sizes.min()) if len(groups) else 1,
+            largest_unit=int(sizes.max(initial=1)),
             n_responses=len(problem.null.residual),
             exact_null=problem.null.deviance <= problem.floor,
             inflation=problem.inflation,

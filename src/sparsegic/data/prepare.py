@@ -15,15 +15,14 @@ from sparsegic.data.entries import Entries
 from sparsegic.data.features import Encoded, Features, as_items, count_rows, read_features
 from sparsegic.data.grouping import read_groups
 from sparsegic.data.labels import aligned, labels_of
-from sparsegic.data.offsets import check_offset
-from sparsegic.data.response import Response, missing_responses, read_response
+from sparsegic.data.response import Response
+from sparsegic.data.rows import read_rows
 from sparsegic.data.schema import Schema
 from sparsegic.data.summary.ld import LD
 from sparsegic.data.summary.rows import made_up_rows
 from sparsegic.data.table import Table
 from sparsegic.data.tables import as_table, in_memory
 from sparsegic.data.unusable import Outcome
-from sparsegic.data.vectors import row_vector, row_weights
 from sparsegic.dependence import Allowance, Correlation
 from sparsegic.dependence.markers import MarkerPanel
 from sparsegic.design import Dense, Design, RowSubset, Sparse, Standardized
@@ -52,6 +51,8 @@ class Prepared:
     allowances: tuple[Allowance, ...] = ()
     whitening_cost: float = 0.0
     """Of one column, through all the whitenings so far."""
+    other_markers: Ints | None = None
+    """Where only some columns of X are candidates: those that show who is related."""
 
     @property
     def passes(self) -> float:
@@ -118,7 +119,8 @@ class Prepared:
         genotypes = self.encoded.genotypes
         rest = genotypes.background() if genotypes and genotypes.background else None
         if rest is None:
-            markers, placed = self.problem.groups.distinct, self.schema.features.markers
+            markers = self.problem.groups.distinct if self.other_markers is None else self.other_markers
+            placed = self.schema.features.markers
             return MarkerPanel(self.problem.columns, markers, placed.chromosome[markers] if placed else None, "X")
         columns = _standardized(rest.values, None, self.used, self.problem.loss, True)
         markers = np.flatnonzero(columns.varies)
@@ -183,14 +185,10 @@ def prepare(
     standardize: bool = True,
 ) -> Prepared:
     if isinstance(X, LD):
-        about_rows = {
-            "covariates": covariates,
-            "sample_weight": sample_weight,
-            "frequency": frequency,
-            "offset": offset,
-        }
-        about_rows |= {"strata": strata, "transform": transform, "min_expression": min_expression}
-        return _prepare_summary(X, y, family, groups, keep, about_rows | {"categorical": as_items(categorical) or None})
+        about_rows = covariates, as_items(categorical) or None, sample_weight, frequency, offset, strata, transform
+        if any(value is not None for value in (*about_rows, min_expression)):
+            raise InputError(f"summary statistics have no rows, and take only {option('keep')} and {option('groups')}")
+        return _prepare_summary(X, y, family, groups, keep)
     covariates = covariates if covariates is None or isinstance(covariates, Encoded) else as_table(covariates)
     declared, declared_covariates = split_declared(categorical, covariates)
     X = X if isinstance(X, Encoded | Entries) else read_declared(X, declared)
@@ -201,7 +199,7 @@ def prepare(
     moved = [name for name in given if ordered[name] is not given[name]]
     notes = [f"Matched to the rows by their index, which lists them differently: {', '.join(moved)}."] if moved else []
     covariates = ordered.pop("covariates")
-    response, loss, used, row_notes = _read_rows(X, family, **ordered)
+    response, loss, used, row_notes = read_rows(count_rows(X), _allows_gaps(X), family, **ordered)
     encoded, columns = _read_columns(
         X, used, loss, standardize, keep, transform, min_expression, response.outcomes(loss.data)
     )
@@ -219,7 +217,7 @@ def prepare(
         notes += [f"Covariates: {note}" for note in beside.notes]
         extra_features = replace(beside.features, prefix="covariate")
         extra = _standardized(beside.design, extra_features.names_of(np.arange(extra_features.count)), used, loss, True)
-    kept, units, group_notes = _read_units(features, columns, groups, keep)
+    kept, units, group_notes = read_units(features, columns, groups, keep)
     problem = fit_family(Problem(columns, units, loss, kept, extra)).problem
     response = replace(response, family=problem.loss.family)
     schema = Schema(features, response, extra_features, kept, groups is not None, bool(loss.offset.any()))
@@ -227,55 +225,29 @@ def prepare(
     return Prepared(problem, schema, source, used, standardize, encoded, beside, notes + group_notes)
 
 
-def _prepare_summary(ld: LD, y: Any, family: Any, groups: Any, keep: Any, about_rows: dict[str, Any]) -> Prepared:
+def _prepare_summary(ld: LD, y: Any, family: Any, groups: Any, keep: Any) -> Prepared:
     gaussian = Gaussian()
-    if given := [name for name, value in about_rows.items() if value is not None]:
-        raise InputError(f"{option(given[0])} does not apply to summary statistics, which have no rows")
     if not as_family(family or gaussian).quadratic:
         raise InputError(f"summary statistics take no {option('family')}; those of cases and controls work as they are")
     X, response, n, inflation = made_up_rows(ld, y)
     X, ones = X._replace(design=X.design.metered()), np.ones(len(response))
     loss = MadeUpLoss(gaussian, response[None], ones, ones * n / len(ones), 0 * ones)
     columns = Standardized(X.design, loss.weights, response=response)
-    kept, units, group_notes = _read_units(X.features, columns, groups, keep)
+    kept, units, group_notes = read_units(X.features, columns, groups, keep)
     schema = Schema(X.features, Response(gaussian), None, kept, groups is not None, False)
     problem = Problem(columns, units, loss, kept, inflation=inflation)
     return Prepared(problem, schema, X.design, ones > 0, True, X, None, X.notes + group_notes)
 
 
-def _read_units(features: Features, columns: Standardized, groups: Any, keep: Any) -> tuple[Ints, Groups, list[str]]:
+def read_units(features: Features, columns: Standardized, groups: Any, keep: Any) -> tuple[Ints, Groups, list[str]]:
     """The kept columns, the candidates, and notes on those."""
     kept, candidate = features.locate(keep), columns.varies.copy()
     candidate[kept] = False
     return kept, *read_groups(features, groups, candidate)
 
 
-def _read_rows(
-    X: Table | Encoded | Entries, family: Any, y: Any, sample_weight: Any, frequency: Any, offset: Any, strata: Any
-) -> tuple[Response, Loss, Bools, list[str]]:
-    """The response, its loss, the rows in use, and notes on those."""
-    n_rows = count_rows(X)
-    gaps_allowed = (
-        X.fills_gaps if isinstance(X, Table) else isinstance(X, Encoded) and X.features.encoding.means is not None
-    )
-    unanswered = missing_responses(y, n_rows) & gaps_allowed
-    precision = row_weights(sample_weight, option("sample_weight"), n_rows, unanswered)
-    counts = row_weights(frequency, option("frequency"), n_rows, unanswered)
-    used = _rows_in_use(precision * ~unanswered, counts)
-    response, values = read_response(y, family, strata, used, unanswered)
-    offsets = row_vector(offset, option("offset"), n_rows, 0.0, ~used)[used]
-    loss = bind(response.family, values, precision[used], counts[used], offsets)
-    notes = [f"Rows dropped for having no response: {np.count_nonzero(unanswered):,}."] if unanswered.any() else []
-    if (
-        family is None
-        and response.names
-        and len(values) == 2
-        and values[0].min() >= 0
-        and np.isin(values[1], (0, 1)).all()
-    ):
-        advice = worded(python="pass family='cox'", command="name the second with --event")
-        notes.append(f"y was taken for two Gaussian responses. For times and events, {advice}.")
-    return response, loss, used, notes + check_offset(loss)
+def _allows_gaps(X: Table | Encoded | Entries) -> bool:
+    return X.fills_gaps if isinstance(X, Table) else isinstance(X, Encoded) and X.features.encoding.means is not None
 
 
 def _read_covariates(covariates: Any, categorical: list[str], used: Bools) -> Encoded | None:
@@ -315,17 +287,3 @@ def _read_columns(
 def _standardized(design: Design, names: Any, used: Bools, loss: Loss, rescale: bool) -> Standardized:
     subset = design if used.all() else RowSubset(design, np.flatnonzero(used))
     return Standardized(subset, loss.weights, names, rescale=rescale, response=loss.y[0])
-
-
-def _rows_in_use(precision: Floats, counts: Floats) -> Bools:
-    if len(fractional := np.flatnonzero(counts != np.round(counts))):
-        raise InputError(
-            f"{option('frequency')} counts rows, but is fractional at row {fractional[0]}; "
-            f"use {option('sample_weight')}"
-        )
-    used = (precision > 0) & (counts > 0)
-    if not used.any():
-        raise InputError("all weights are zero, or no row has a response")
-    if counts[used].sum() < 2:
-        raise InputError("there are too few rows: 1 sample")
-    return used

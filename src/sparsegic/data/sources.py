@@ -28,6 +28,8 @@ class Sources:
     labels: tuple[Array, ...] = ()
     checks: bool = True
     """Whether the rows are also tested for the sources that were not named."""
+    unrelated: bool = False
+    """Whether the test for relatives has been made already, and found none."""
 
     @property
     def named(self) -> bool:
@@ -37,6 +39,14 @@ class Sources:
         """What makes a selection on some rows treat them as the whole was treated, whatever its own tests say."""
         kinship = self.kinship or ("kinship" in found and not self.matrices)
         return replace(self, time="time" in found, kinship=kinship, checks=False)
+
+    def decomposed(self) -> "Sources":
+        """For many responses, which can then share that work."""
+        own = (
+            matrix if isinstance(matrix, Kinship) else Kinship(as_numbers(as_array(matrix), "dependence"))
+            for matrix in self.matrices
+        )
+        return replace(self, matrices=tuple(own))
 
     def given(self, prepared: Prepared) -> list[Shared]:
         """The matrices and the clusters, on the rows in use."""

@@ -66,7 +66,7 @@ class MarkerPanel(NamedTuple):
 
     def _is_inflated(self, problem: Problem) -> bool:
         scores = marginal_statistics(self.columns, self.markers, problem)
-        return bool(np.median(scores) / _CHI2_MEDIAN > 1.05 + 6 / np.sqrt(len(self.markers)))
+        return bool(np.median(scores) > inflated_median(len(self.markers)))
 
     def _sample(self, count: int) -> Floats:
         return self.columns.gather(self.markers[:: -(-len(self.markers) // count)])
@@ -83,6 +83,11 @@ class MarkerPanel(NamedTuple):
         # Rare indicators are words or categories, and so are any indicators on more rows than kinship can take.
         common = (np.abs(levels.mean(axis=1) - 1) < 0.8) & (self.columns.n_rows <= MAX_ESTIMATED_ROWS)
         return bool(np.median(fit) > 1 - _BETWEEN_LEVELS and np.mean((levels == 1).any(axis=1) | common) >= 0.25)
+
+
+def inflated_median(n_markers: int) -> float:
+    """The median χ² statistic above which the rows may be related."""
+    return _CHI2_MEDIAN * (1.05 + 6 / n_markers**0.5)
 
 
 def marginal_statistics(columns: Standardized, which: Ints, problem: Problem) -> Floats:

@@ -6,11 +6,12 @@ import numpy as np
 
 from sparsegic._arrays import Floats, Ints
 from sparsegic._threads import split
-from sparsegic.design.base import GATHER_VALUES, Design, Products, total
+from sparsegic.design.base import GATHER_VALUES, Design, Merge, PieceTask, Products, total
 from sparsegic.errors import InputError
 
 _LARGE_MEAN = 1e3  # in standard deviations; past it, implicit centring would cancel digits
 _KEPT_ROWS = 2000
+_ROUNDING = 1e-11  # of a squared mean; a smaller variance is what subtracting that leaves of a constant
 
 
 class Standardized:
@@ -24,8 +25,12 @@ class Standardized:
         *,
         rescale: bool = True,
         response: Floats | None = None,
+        moments: Floats | None = None,
     ) -> None:
-        """The first pass also takes the products with the centred `response`, which many jobs ask for next."""
+        """The first pass also takes the products with the centred `response`, which many jobs ask for next.
+
+        Where the columns' means and variances are known, `moments` has them, and there is no pass.
+        """
         self.design = design
         self.n_rows, self.n_columns = design.shape
         self._shares = weights / weights.sum()
@@ -35,8 +40,11 @@ class Standardized:
 
         def measure(block: slice) -> None:
             columns = np.arange(block.start, block.stop)
-            design.record(columns)
-            mean, variance, products = design.moments(columns, self._shares, self._probe)
+            if moments is None:
+                design.record(columns)
+                mean, variance, products = design.moments(columns, self._shares, self._probe)
+            else:
+                mean, variance, products = *moments[:, block], np.zeros(len(columns))
             deviation, size = np.sqrt(np.abs(variance)), np.abs(mean)
             varies = (deviation > 2 * Design.epsilon * size) & (deviation < np.inf)
             self.mean[block], self.deviation[block], self.varies[block] = mean, deviation, varies
@@ -44,7 +52,10 @@ class Standardized:
             self._far[block] = varies & (size > _LARGE_MEAN * deviation)
             self._probe_products[block] = np.where(varies, products, 0.0) * self.factor[block]
 
-        design.each_block(measure, self.n_columns, 0.25)
+        if moments is None:
+            design.each_block(measure, self.n_columns, 0.25)
+        else:
+            measure(slice(0, self.n_columns))
         self._row_gram: tuple[Ints, Floats] | None = None
         self._any_far = bool(self._far.any())
         _require_finite(design, self.deviation, names)
@@ -96,7 +107,7 @@ class Standardized:
         """Linear combinations of the columns, one a row of `coef`."""
         if self._far[columns].any():
             pieces = self.design.pieces(len(columns))
-            return self.design.fold(lambda block, at: coef[:, at] @ block, total, *self._reading(columns), pieces)
+            return self.fold(lambda block, at: coef[:, at] @ block, total, columns, pieces)
         _, mean, factor = self._reading(columns)
         return self.design.combine(columns, coef * factor) - (coef @ (factor * mean))[:, None]
 
@@ -107,7 +118,26 @@ class Standardized:
     def each_piece(self, task: Callable[[Floats], Floats], columns: Ints) -> Floats:
         """One pass that hands `task` the gathered columns, a few at a time, and joins its results on the last axis."""
         pieces = self.design.pieces(len(columns)) or [slice(0, 0)]
-        return self.design.fold(lambda block, _: task(block), np.hstack, *self._reading(columns), pieces)
+        return self.fold(lambda block, _: task(block), np.hstack, columns, pieces)
+
+    def fold(self, task: PieceTask, merge: Merge, columns: Ints, pieces: Sequence[slice]) -> Floats:
+        """As `Design.fold`."""
+        return self.design.fold(task, merge, *self._reading(columns), pieces)
+
+    def moments_under(self, weights: Floats) -> Floats:
+        """For each row of other weights, the `moments` of all the stored columns. One pass serves them all."""
+        shares = weights / weights.sum(axis=1, keepdims=True)
+
+        def sums(block: Floats) -> Floats:
+            return np.vstack([shares @ block.T, shares @ np.square(block, out=block).T])
+
+        moments = self.each_piece(sums, np.arange(self.n_columns)).reshape(2, len(shares), -1)
+        (means, variances), scales = moments, 1 / np.where(self.varies, self.factor, np.inf)
+        variances -= means**2
+        variances *= (variances > _ROUNDING * means**2) * scales**2
+        means *= scales
+        means += self.mean
+        return moments.swapaxes(0, 1)
 
     def row_gram(self, columns: Ints) -> Floats:
         """XXᵀ over the given columns, read-only. A small one is kept, since kinship and prediction both ask for it."""

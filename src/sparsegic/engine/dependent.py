@@ -11,6 +11,7 @@ from sparsegic.engine.loop import settle
 from sparsegic.engine.ordered import correct_order
 from sparsegic.engine.related import Relations
 from sparsegic.errors import InputError
+from sparsegic.models.base import Model
 from sparsegic.models.columns import Columns
 from sparsegic.models.options import Options
 
@@ -22,10 +23,10 @@ class ScreeningRows(NamedTuple):
     """Whether the rows are serially correlated in a way that whitening does not suit."""
 
 
-def settle_rows(prepared: Prepared, options: Options, make: Maker) -> tuple[Rows, int]:
-    """Also returns the size of the model that a correction replaced, or 0."""
+def settle_rows(prepared: Prepared, options: Options, make: Maker, plain: Model | None = None) -> tuple[Rows, int]:
+    """Also returns the size of the model that a correction replaced, or 0. The `plain` model may be settled already."""
     sources = _sources(options.dependence, prepared)
-    return _settled(prepared, options, make, sources, Relations(prepared, sources))
+    return _settled(prepared, options, make, sources, Relations(prepared, sources), plain)
 
 
 def whiten_for_screening(prepared: Prepared, dependence: Any, linear: bool) -> ScreeningRows:
@@ -51,9 +52,14 @@ def whiten_for_screening(prepared: Prepared, dependence: Any, linear: bool) -> S
 
 
 def _settled(
-    prepared: Prepared, options: Options, make: Maker, sources: Sources, relations: Relations
+    prepared: Prepared,
+    options: Options,
+    make: Maker,
+    sources: Sources,
+    relations: Relations,
+    model: Model | None = None,
 ) -> tuple[Rows, int]:
-    plain = Rows(prepared, settle(make(prepared, None), options.report), options, make)
+    plain = Rows(prepared, model or settle(make(prepared, None), options.report), options, make)
     rows = relations.correct(plain)
     if sources.time or sources.checks:
         rows = correct_order(rows, sources.time)

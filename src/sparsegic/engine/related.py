@@ -28,7 +28,7 @@ class Relations:
         self._given, self._named = sources.given(prepared), sources.kinship
         self._panel: MarkerPanel | None = None
         self._notes: tuple[str, ...] = ()
-        if sources.kinship or (sources.checks and not sources.matrices):
+        if sources.kinship or (sources.checks and not sources.matrices and not sources.unrelated):
             panel = prepared.marker_panel()
             if len(panel.markers) and (sources.kinship or panel.shows_relatives(prepared.problem)):
                 note = _ONE_REGION.format(worded(python="dependence", command="--kinship"))
@@ -78,7 +78,7 @@ class Relations:
     def _relatives_share(self, prepared: Prepared, corrected: Correction) -> Floats | None:
         """The best linear unbiased prediction of the random effect, as a coefficient for each marker of X."""
         problem, correlation = prepared.problem, corrected.correlation
-        own = self._panel is not None and self._panel.columns is problem.columns
+        own = self._panel is not None and self._panel.columns is problem.columns and prepared.other_markers is None
         if not own or not problem.loss.family.quadratic or len(corrected.residuals) > 1:
             return None
         assert isinstance(correlation, SharedCorrelation)

@@ -27,11 +27,14 @@ def select_prepared(prepared: Prepared, options: Options) -> Selection:
     return settle_selection(prepared, options)[0]
 
 
-def settle_selection(prepared: Prepared, options: Options) -> tuple[Selection, Rows]:
-    """The first structure settles the dependence between rows, and the others take that as known."""
+def settle_selection(prepared: Prepared, options: Options, plain: Model | None = None) -> tuple[Selection, Rows]:
+    """The first structure settles the dependence between rows, and the others take that as known.
+
+    `plain` is its model for independent rows, if that is settled already.
+    """
     first, *rivals = names = competitors(prepared, options)
     own = {name: replace(options, rule=options.rule.for_structure(name, len(names))) for name in names}
-    rows, uncorrected_size = settle_rows(prepared, own[first], partial(make_model, own[first], first))
+    rows, uncorrected_size = settle_rows(prepared, own[first], partial(make_model, own[first], first), plain)
     fits = {first: rows.model.result()}
     for name in rivals:
         fits[name] = _fit_rival(rows.prepared, own[name], name, fits)

@@ -15,7 +15,7 @@ from sparsegic.io.sheet import EVERY_COLUMN
 from sparsegic.io.text_files import read_utf8
 
 _CHROMOSOME = ("chr", "chrom", "chromosome")
-_POSITION = ("pos", "position", "bp", "mbp", "start", "cm")
+_POSITION = ("pos", "position", "bp", "mbp", "start", "tss", "cm")
 
 
 def read_gmt(path: str | PathLike[str]) -> dict[str, list[str]]:

@@ -69,7 +69,7 @@ def _marginal(job: Job, marginal: Associations, genome: GenomeMap | None, post: 
         ) ** 2
         sets = [(own.names[0], own.columns) for own in post.credible_sets()] if post else []
         caption = f"The region of {name}, with each marker coloured by its linkage to that one."
-        caption += " Rings mark the 95% credible sets; the legend gives their sizes." if sets else ""
+        caption += " Rings mark the 95% credible sets." if sets else ""
         yield caption, column_plots.region(heights, genome, shown, (name, lead), linkage, sets)
     caption = (
         "The p-values against those of noise. λ is the median statistic over that of noise; it exceeds 1 where many "

@@ -22,7 +22,7 @@ from sparsegic.results.selection import Selection
 Result = TypeVar("Result")
 
 DATA_OPTIONS = [name for name in signature(prepare).parameters if name not in ("X", "y", "standardize")]
-_SEARCH_OPTIONS = list(signature(read_options).parameters)
+SEARCH_OPTIONS = list(signature(read_options).parameters)
 
 
 def only(options: dict[str, Any], names: Collection[str]) -> dict[str, Any]:
@@ -37,9 +37,9 @@ def require_known(options: dict[str, Any], names: Collection[str]) -> None:
 class Job:
     def __init__(self, X: Any, y: Any, options: dict[str, Any], fit: Selection | None = None) -> None:
         """`options` are the keywords of `select`, and `fit` is its result if that is known."""
-        require_known(options, [*DATA_OPTIONS, *_SEARCH_OPTIONS, "progress"])
+        require_known(options, [*DATA_OPTIONS, *SEARCH_OPTIONS, "progress"])
         self.progress: bool | Report = options.get("progress", False)
-        checked = read_options(**only(options, _SEARCH_OPTIONS))
+        checked = read_options(**only(options, SEARCH_OPTIONS))
         self.inputs = Inputs(X, y, only(options, DATA_OPTIONS))
         self.fit = fit or select_from(self.inputs, checked)
         self.options = replace(

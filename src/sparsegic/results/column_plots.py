@@ -10,6 +10,7 @@ from sparsegic.data.features import Features
 from sparsegic.data.genotypes import chromosome_name
 from sparsegic.errors import InputError
 from sparsegic.results.figure import BLUE, COLOURS, GREY, LABELLED, ORANGE, label_of, new_figure
+from sparsegic.results.text import plural
 
 NamedSets = list[tuple[str, Ints]]
 """Each credible set's leading name, and its columns."""
@@ -90,10 +91,12 @@ def region(
         own = shown[grades == grade]
         text = f"r² {grade / 5:g} to {(grade + 1) / 5:g}"
         axes.scatter(x[own], heights[own], 16, colour, linewidths=0, label=text, rasterized=True)
-    axes.scatter(x[lead[1]], heights[lead[1]], 70, "#7b1fa2", marker="*", linewidths=0, label=f" {label_of(lead[0])}")
+    axes.scatter(
+        x[lead[1]], heights[lead[1]], 70, "#7b1fa2", marker="*", linewidths=0, label=f"lead: {label_of(lead[0])}"
+    )
     inside = [own for own in sets if np.isin(own[1], shown).any()]
-    for number, ((_, columns), ring) in enumerate(zip(inside, _RINGS, strict=False), 1):
-        text = f"credible set {number}: {len(columns)}"
+    for (_, columns), ring in zip(inside, _RINGS, strict=False):
+        text = f"credible set of {plural(len(columns), 'marker')}"
         axes.scatter(x[columns], heights[columns], 80, "none", marker=ring, edgecolors="k", linewidths=0.6, label=text)
     _draw_threshold(axes, heights)
     figure.legend(loc="outside right upper", frameon=False, fontsize=8)

@@ -47,7 +47,7 @@ def _classes(observed: Floats, chances: Floats, label: str, classes: Array) -> A
         own, chance = own[order], chance[order]
         ends = np.flatnonzero(np.r_[np.diff(chance) != 0, True]) + 1  # of the runs of equal chances
         hits, misses = (np.r_[0, part.cumsum()[ends - 1]] / (part.sum() + 1e-300) for part in (own, 1 - own))
-        text = f" {label_of(str(name))}: area {np.trapezoid(hits, misses):.2f}" if k < LABELLED else None
+        text = f"class {label_of(str(name))}: area {np.trapezoid(hits, misses):.2f}" if k < LABELLED else None
         roc.plot(misses, hits, color=colour, label=text)
         count = np.clip(len(own) // _LEAST_BIN, 2, _BINS)
         cuts = np.unique(ends[ends.searchsorted(len(own) * np.arange(1, count + 1) / count)])[:-1]

@@ -22,10 +22,14 @@ class DefaultSearch(StepwiseSearch):
         self._earlier_gaps = np.zeros(0)
         refill.start(seeds)
 
+    @property
+    def is_brief(self) -> bool:
+        return self.refill.is_shared and len(self.board.best.model) < 2
+
     def widen(self) -> bool:
         best, gaps, earlier = self.board.best, self.gaps(), self._earlier_gaps
         unsettled = best.model != self._scanned or self._overflow or _closing(earlier, gaps)
-        refilling = unsettled and not self.pool.seen.all()
+        refilling = unsettled and not self.refill.is_shared and not self.pool.seen.all()
         scouting = (self._refills or not refilling) and best.model != self._scouted and is_crowded(self.board, gaps)
         if not refilling and not scouting:
             return False

@@ -30,6 +30,8 @@ class Refill:
         self.n_probes = int(min(max(_PROBE_PRODUCTS / (problem.n * p), 12), 96, p / 40, self.size / 2))
         self.totals: tuple[float, int] | None = None
         """The sums of all units' gains and of their ranks, in the last pass for the best model."""
+        self.is_shared = False
+        """Whether passes that serve many searches fill the pool, so that this one need make none."""
 
     def start(self, seeds: Ints | None) -> None:
         """Fill the pool with all units if they are few, or else with the seeds or those that gain most."""

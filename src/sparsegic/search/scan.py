@@ -33,7 +33,9 @@ class Scanner:
     def __init__(self, pool: Pool) -> None:
         self.pool = pool
         self._groups = groups = pool.problem.groups
-        self.wide = groups.sizes > max(pool.problem.columns.n_rows, 64)
+        self.wide = (
+            np.zeros(len(groups), bool) if groups.single else groups.sizes > max(pool.problem.columns.n_rows, 64)
+        )
         """Groups too wide for their correlation matrix to be worth forming. Gather these instead."""
         self._any_wide, self._columns, self._starts = bool(self.wide.any()), groups.columns, groups.starts
         if self._any_wide:

@@ -31,6 +31,11 @@ class StepwiseSearch(Search):
         self._probed = np.zeros(0, np.int64)
         self._searched: tuple[int, Pricing] | None = None
 
+    @property
+    def is_brief(self) -> bool:
+        """Whether the pool is a short list, on which a small model needs only the moves around it."""
+        return False
+
     def run(self) -> None:
         board, costs = self.board, self.board.pricing.criterion.multipliers_of
         from_scratch = (
@@ -42,7 +47,7 @@ class StepwiseSearch(Search):
         while len(self.pool):
             fit = board.best
             self.explorer = explorer = Explorer(*board.expanded(fit))
-            explorer.explore(2 * len(fit.model) + self._reach, _LOOKAHEAD, bool(from_scratch))
+            explorer.explore(2 * len(fit.model) + self._reach, _LOOKAHEAD, bool(from_scratch) and not self.is_brief)
             self._refit_frontier(explorer, 0.0 if self.exact else 1.0)
             if board.best is fit:
                 self._neighbours = explorer.neighbours()
@@ -79,8 +84,9 @@ class StepwiseSearch(Search):
     def _refit_frontier(self, explorer: Explorer, window: float) -> None:
         """Refit the best model of each size that comes within `window` prices of the explorer's best."""
         gaps = explorer.frontier()
-        if window == np.inf and len(self.pool) > 2 * _SPARE_SIZES:
-            gaps = gaps[: len(self.board.best.model) + min(_SPARE_SIZES, self._reach) + 1]
+        spare = 1 if self.is_brief else _SPARE_SIZES
+        if window == np.inf and len(self.pool) > 2 * spare:
+            gaps = gaps[: len(self.board.best.model) + min(spare, self._reach) + 1]
         near, misses = self.board.best, 0
         for size in np.flatnonzero((gaps <= gaps.min() + window * explorer.price + TIE) & (gaps < np.inf)).tolist():
             if size >= gaps.argmin() or window == np.inf:

@@ -12,7 +12,8 @@ from sparsegic.weighing.signals import find_signals
 from sparsegic.weighing.working import is_flat
 
 _AGREED = 0.08  # the largest standard error of any probability
-_EXPANSIONS, _EXTENSIONS = 4, 2
+_EXPANSIONS = 4
+_EXTENSIONS = (_AGREED / 2,) * 2 + (_AGREED,) * 3  # the error that calls for each further, doubled run
 
 
 def weigh_units(
@@ -27,8 +28,8 @@ def weigh_units(
         pass
     target, prior, chains = rounds.target, rounds.prior, rounds.chains
     draws = chains.run(target, prior, sweeps := chains.affordable(target, pool.problem.columns.design.shape))
-    for _ in range(_EXTENSIONS):
-        if draws.error > _AGREED / 2:
+    for bar in _EXTENSIONS:
+        if draws.error > bar:
             report("weighing: the chains differ, and run on")
             draws = draws.joined(chains.run(target, prior, sweeps := 2 * sweeps))
     limits = []
