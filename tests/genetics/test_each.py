@@ -26,7 +26,8 @@ def assert_same(ours, theirs):
     assert (ours.names, ours.n, ours.n_candidates, ours.family, ours.dependence) == (
         theirs.names, theirs.n, theirs.n_candidates, theirs.family, theirs.dependence
     )  # fmt: skip
-    assert ours.coefficients == pytest.approx(theirs.coefficients, rel=1e-5)
+    for part in ("coef", "covariate_coef"):
+        np.testing.assert_allclose(getattr(ours, part), getattr(theirs, part), rtol=1e-5)
     assert ours.intercept == pytest.approx(theirs.intercept, rel=1e-5)
     assert [[s.name for s in u.substitutes] for u in ours.units] == [
         [s.name for s in u.substitutes] for u in theirs.units

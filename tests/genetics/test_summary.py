@@ -88,6 +88,26 @@ def test_a_model_of_summary_statistics_scores_genotypes(files, select_from):
     assert "The region of rs5" in Path("r.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.parametrize(
+    ("header", "line", "count"),
+    [
+        ("CHROM GENPOS ID ALLELE0 ALLELE1 A1FREQ N TEST BETA SE CHISQ", "1 5 rs1 G A 0.2 900 ADD 0.3 0.1 9", 900),
+        ("SNP CHR BP GENPOS ALLELE1 ALLELE0 A1FREQ BETA SE", "rs1 1 5 0.1 A G 0.2 0.3 0.1", None),
+        ("CHR POS MarkerID Allele1 Allele2 AF_Allele2 BETA SE Tstat N", "1 5 rs1 G A 0.2 0.3 0.1 30 900", 900),
+        ("chr rs ps n_miss allele1 allele0 af beta se", "1 rs1 5 7 A G 0.2 0.3 0.1", None),
+        ("MarkerName Allele1 Allele2 Freq1 Effect StdErr", "rs1 a g 0.2 0.3 0.1", None),
+        ("rsid effect_allele other_allele odds_ratio standard_error", "rs1 A G 1.3498588 0.1", None),
+        ("#CHROM POS ID REF ALT A1 TEST OBS_CT OR LOG(OR)_SE", "1 5 rs1 A G A ADD 900 1.3498588 0.1", 900),
+        ("CHR SNP BP A1 A2 TEST NMISS BETA STAT", "1 rs1 5 A G ADD 900 0.3 3", 900),
+    ],
+)
+def test_the_usual_programs_columns(tmp_path, header, line, count):
+    (tmp_path / "s.txt").write_text(f"{header}\n{line}\n{line.replace('rs1', 'rs2')}\n")
+    read = sg.read_statistics(tmp_path / "s.txt")
+    assert (read.name[0], read.counted[0].upper(), read.other[0].upper()) == ("rs1", "A", "G")
+    assert (read.z[0], None if read.count is None else read.count[0]) == (pytest.approx(3), count)
+
+
 def test_what_plink_writes(cohort, plink, select_from):
     plink("plink2 --bfile x --pheno pheno.tsv --pheno-name trait --glm allow-no-covars --out g")
     plink("plink1.9 --bfile x --keep-allele-order --r square --out x")

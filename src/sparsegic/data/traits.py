@@ -22,7 +22,8 @@ from sparsegic.solvers import Problem
 from sparsegic.solvers.nuisance import fit_family
 
 _BY_ROW = ("sample_weight", "frequency", "offset", "strata")
-_BATCH_TRAITS, _BATCH_VALUES = 512, 1 << 22  # the latter for traits of one batch, and for its sets of rows
+_BATCH_TRAITS, _POOL_VALUES, _PRODUCTS = 512, 1 << 18, 1 << 26
+_ROW_SET_VALUES = 1 << 22  # sets of rows times columns; each set has its own means and scales
 
 
 class Traits:
@@ -58,10 +59,12 @@ class Traits:
         for trait in traits:
             alike.setdefault(self._gaps[trait].tobytes(), []).append(trait)
         sets, columns = list(alike.values()), self.whole.problem.columns
-        for some in split(len(sets), _BATCH_VALUES // columns.n_columns):
+        # A trait holds a pool while its batch lasts, and a pass may find most columns associated with it.
+        most = min(_BATCH_TRAITS, _POOL_VALUES // columns.n_rows, _PRODUCTS // columns.n_columns)
+        for some in split(len(sets), _ROW_SET_VALUES // columns.n_columns):
             bases = self._on_own_rows([~self._gaps[members[0]] & self.whole.used for members in sets[some]])
             pairs = [(trait, base) for members, base in zip(sets[some], bases, strict=True) for trait in members]
-            for part in split(len(pairs), min(_BATCH_TRAITS, _BATCH_VALUES // (16 * columns.n_rows))):
+            for part in split(len(pairs), most):
                 yield [(trait, self._with_response(base, trait)) for trait, base in pairs[part]]
 
     @contextmanager

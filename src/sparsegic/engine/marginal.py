@@ -8,7 +8,6 @@ from scipy.special import betainc, betaln, log_ndtr
 from sparsegic._arrays import Floats, Ints
 from sparsegic._linalg import COLLINEAR, orthonormalizer, solve_gram, unit_length
 from sparsegic._threads import split
-from sparsegic.data.genotypes import Genotypes
 from sparsegic.data.prepare import Prepared
 from sparsegic.dependence import Serial
 from sparsegic.dependence.assumptions import own_inflation
@@ -36,13 +35,10 @@ class _Cohort(NamedTuple):
     calls: Calls
     rows: Ints
 
-    @classmethod
-    def of(cls, genotypes: Genotypes | None, prepared: Prepared) -> "_Cohort | None":
-        return None if genotypes is None else cls(genotypes.calls, genotypes.rows[prepared.used])
-
 
 def marginal_associations(prepared: Prepared, dependence: Any) -> Associations:
-    plain, cohort = prepared.problem, _Cohort.of(prepared.encoded.genotypes, prepared)
+    plain, genotypes = prepared.problem, prepared.encoded.genotypes
+    cohort = None if genotypes is None else _Cohort(genotypes.calls, genotypes.rows[prepared.used])
     if len(plain.loss.y) > 1 or prepared.schema.features.sampled:
         raise InputError("associations are for the columns of X and one response")
     rows = whiten_for_screening(prepared, dependence, True)
@@ -54,7 +50,7 @@ def marginal_associations(prepared: Prepared, dependence: Any) -> Associations:
         if problem is plain and plain.loss.width == 1:  # whitening mixes the rows, so there the gaps stay filled
             counts[missing > 0] -= _drop_gaps(sums, plain, cohort, columns, np.flatnonzero(missing))
 
-    inflations = _inflations(problem, columns) if rows.unwhitened_order else 1.0
+    inflations = _inflations(problem, columns) if rows.unwhitened_order else np.ones(len(columns))
     q = len(sums.products)
     df = np.maximum(problem.sample.draws * counts / plain.n / inflations - len(problem.fixed) - q, 1)
     information = np.where(sums.squares > COLLINEAR * problem.n, sums.squares, np.inf)
@@ -66,16 +62,15 @@ def marginal_associations(prepared: Prepared, dependence: Any) -> Associations:
         scale = problem.columns.factor[columns] * plain.n / plain.null.curvature.sum()
         effects = np.where(information < np.inf, sums.products[0] / information * scale, np.nan)
         errors = np.sqrt(sums.residual_squares * (1 - correlations**2) / df / information) * scale + 0 * effects
-        if problem is plain and not plain.loss.family.quadratic:
-            count = min(_REFITS, int(_REFIT_VALUES / plain.columns.n_rows) + 1)
-            places = np.argsort(log_p, kind="stable")[:count]
-            refits = _refits(plain, cohort, columns[places])
-            found = np.isfinite(refits).all(axis=0) & np.isfinite(effects[places])
-            places = places[found]
-            effects[places], errors[places] = refits[:, found]
-            errors[places] *= np.sqrt(np.broadcast_to(inflations, len(columns))[places])
-            if cohort is not None:  # as PLINK has it; the score test overstates rare alleles in unbalanced studies
-                log_p[places] = np.log(2) + log_ndtr(-np.abs(effects[places] / errors[places]))
+    if problem is plain and plain.loss.width == 1 and not plain.loss.family.quadratic:
+        count = min(_REFITS, _REFIT_VALUES // plain.columns.n_rows + 1)
+        places = np.argsort(np.where(np.isnan(effects), np.inf, log_p), kind="stable")[:count]
+        refits = _refits(plain, cohort, columns[places])
+        found = np.isfinite(refits).all(axis=0) & np.isfinite(effects[places])
+        effects[places := places[found]] = refits[0, found]
+        errors[places] = refits[1, found] * np.sqrt(inflations[places])
+        if cohort is not None:  # as PLINK has it; the score test overstates rare alleles in unbalanced studies
+            log_p[places] = np.log(2) + log_ndtr(-np.abs(effects[places] / errors[places]))
     order = np.lexsort((-np.abs(correlations), log_p))
     return Associations(
         prepared.schema.features,

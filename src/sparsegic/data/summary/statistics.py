@@ -18,7 +18,8 @@ _SPELLINGS = {
     "name": "rsid snp id markername marker markerid snpid rs variantid column name",
     "counted": "effectallele countedallele ea a1 allele1 alt",
     "other": "otherallele nea oa a2 allele0 allele2 omitted ax ref",
-    "z": "z zscore zstat tstat stat",
+    "z": "z zscore zstat",
+    "t": "tstat stat",
     "effect": "beta effect b",
     "ratio": "or oddsratio",
     "error": "se standarderror stderr logorse",
@@ -83,12 +84,14 @@ def from_table(
     plain = {re.sub(r"[\W_]", "", str(name).lower()): name for name in names}
     if "afallele2" in plain:  # SAIGE counts the second allele, where METAL and BOLT-LMM count the first
         plain |= {"effectallele": plain.get("allele2", ""), "otherallele": plain.get("allele1", "")}
+    if "ps" in plain:  # GEMMA's n_miss counts the people who are missing, and PLINK's NMISS those who are not
+        plain.pop("nmiss", None)
     found: dict[str, Any] = {"name": labels}
     for key, spellings in _SPELLINGS.items():
         if name := next((plain[spelling] for spelling in spellings.split() if spelling in plain), None):
             with reading(f"column {name!r} of {source}", "numbers"):
                 found[key] = column(name, key in _TEXT).astype(str if key in _TEXT else float)
-    test, alt, effect, ratio = (found.pop(key, None) for key in ("test", "alt", "effect", "ratio"))
+    test, alt, effect, ratio, t = (found.pop(key, None) for key in ("test", "alt", "effect", "ratio", "t"))
     if alt is not None and "other" in found:  # PLINK 2 lists REF and ALT, and may have tested either
         found["other"] = np.where(found["other"] == found["counted"], alt, found["other"])
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -96,7 +99,7 @@ def from_table(
             effect = np.log(ratio)
         if "z" not in found and effect is not None and "error" in found:
             found["z"] = np.where(found["error"] > 0, effect / found["error"], np.nan)
-    if "z" not in found:
+    if found.setdefault("z", t) is None:  # only as a last resort, since SAIGE's Tstat is not standardized
         raise InputError(
             f"{source} needs a column Z, or the columns BETA and SE, and has {listed(list(plain.values()), 12)}"
         )
