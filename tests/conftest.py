@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import numpy as np
@@ -38,3 +39,14 @@ def run(capsys):
         return stop.value.code, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def select_from(run):
+    """The result as JSON, or else the message."""
+
+    def select_from(*arguments):
+        status, out, err = run("select", *arguments, "--json")
+        return json.loads(out) if status == 0 else err
+
+    return select_from

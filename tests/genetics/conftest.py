@@ -1,4 +1,3 @@
-import json
 import shutil
 import subprocess
 
@@ -23,17 +22,6 @@ def cohort(rng, tmp_path, monkeypatch):
     table = sg.read_plink("x").samples.select("FID", "IID", age=age, sex=pl.Series(["F", "M"] * N)[:N], trait=trait)
     table[2:].reverse().write_csv("pheno.tsv", separator="\t")
     return calls, table
-
-
-@pytest.fixture
-def select_from(run):
-    """The result as JSON, or else the message."""
-
-    def select_from(*arguments):
-        status, out, err = run("select", *arguments, "--json")
-        return json.loads(out) if status == 0 else err
-
-    return select_from
 
 
 @pytest.fixture

@@ -29,6 +29,13 @@ def test_the_studys_own_ld_gives_its_model(rng, n, p):
     )
 
 
+@pytest.mark.parametrize("p", [1, 2, 5])
+def test_very_few_markers(p):
+    R = 0.5 + np.eye(p) / 2
+    assert sg.select(sg.LD(R, 1000), 8 * R[0]).support.tolist() == [0]
+    assert sg.select(sg.LD(R, 1000), np.zeros(p)).names == []
+
+
 def test_the_posterior_is_that_of_the_individual_data(rng):
     X, y, truth, _ = study(rng, fading, 3000, 100, [9, 6])
     ours, theirs = sg.posterior(sg.LD(np.corrcoef(X.T), 3000), z_scores(X, y)), sg.posterior(X, y, dependence="none")

@@ -1,5 +1,3 @@
-import json
-
 import pandas as pd
 import pytest
 
@@ -17,14 +15,8 @@ def table(rng, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def select(run):
-    """The result as JSON, or else the message."""
-
-    def select(*arguments):
-        status, out, err = run("select", *arguments, "--json")
-        return json.loads(out) if status == 0 else err
-
-    return select
+def select(select_from):
+    return select_from
 
 
 @pytest.fixture

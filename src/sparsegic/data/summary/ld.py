@@ -19,6 +19,7 @@ from sparsegic.data.vectors import as_numbers
 from sparsegic.design import Dense, Standardized
 from sparsegic.errors import InputError, listed, option, reading
 
+_SAME_SIZE = 0.02  # a panel this close to the study in size is taken to be the study
 _COPIES = 4  # of the matrix, that are held at once
 
 
@@ -47,7 +48,7 @@ class LD:
                 raise InputError(f"{option(name)} must be a number of people, more than 3, not {size!r}")
 
     def __repr__(self) -> str:
-        return f"LD({self.reference.shape[-1]:,} markers, n={self.n})"
+        return f"LD({np.shape(self.reference)[-1]:,} markers, n={self.n})"
 
 
 class Linked(NamedTuple):
@@ -92,7 +93,9 @@ def line_up(ld: LD, statistics: Statistics) -> Linked:
     design = values.values if isinstance(values, Genotypes) else Dense(as_numbers(values, "the reference panel"))
     panel = Standardized(design, np.ones(size := design.shape[0]))
     correlations = panel.column_gram(columns)
-    if markers is not None and size != ld.n:  # between chromosomes, another sample's correlations are only noise
+    n = ld.n or (0 if statistics.count is None else np.nan_to_num(statistics.count).max())
+    if markers is not None and abs(size - n) > _SAME_SIZE * size:
+        # Between chromosomes, another sample's correlations are only noise.
         chromosomes = np.unique(list(map(chromosome_name, markers.chromosome)), return_inverse=True)[1]
         correlations *= chromosomes[:, None] == chromosomes
     return Linked(statistics, correlations, markers, panel.mean[columns], panel.deviation[columns], size, notes)
