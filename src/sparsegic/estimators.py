@@ -20,7 +20,7 @@ from sparsegic.data.entries import Entries
 from sparsegic.data.features import Features
 from sparsegic.data.frames import as_frame
 from sparsegic.data.labels import aligned, labels_of
-from sparsegic.data.response import as_columns, as_probabilities, missing_responses, read_events
+from sparsegic.data.response import as_columns, as_probabilities, missing_responses, read_survival
 from sparsegic.data.storage import is_anndata, is_stored
 from sparsegic.data.table import Table
 from sparsegic.data.vectors import as_array, as_labels, is_missing, row_weights
@@ -161,8 +161,10 @@ class GICRegressor(RegressorMixin, _GICModel):
         screen: Any = "auto",
         penalty: str | Lasso = "lasso",
         averaged: bool = False,
+        smooth: Any = False,
+        interactions: Any = False,
     ) -> None:
-        self.averaged = averaged
+        self.averaged, self.smooth, self.interactions = averaged, smooth, interactions
         self.family = family
         self.structure, self.groups, self.keep, self.categorical = structure, groups, keep, categorical
         self.error_rate, self.criterion = error_rate, criterion
@@ -195,8 +197,7 @@ class GICRegressor(RegressorMixin, _GICModel):
         observed, predicted, weights = self._scored_rows(X, y, sample_weight, offset, covariates)
         if not as_family(self.family).is_censored:
             return r2_score(observed.astype(float), predicted, sample_weight=weights)
-        time, event = observed[:, 0].astype(float), read_events(observed[:, 1], "status")
-        return concordance(np.array([time, event, 0 * time]), predicted, weights)
+        return concordance(read_survival(observed), predicted, weights)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -227,8 +228,10 @@ class GICClassifier(ClassifierMixin, _GICModel):
         screen: Any = "auto",
         penalty: str | Lasso = "lasso",
         averaged: bool = False,
+        smooth: Any = False,
+        interactions: Any = False,
     ) -> None:
-        self.averaged = averaged
+        self.averaged, self.smooth, self.interactions = averaged, smooth, interactions
         self.structure, self.groups, self.keep, self.categorical = structure, groups, keep, categorical
         self.error_rate, self.criterion = error_rate, criterion
         self.max_size, self.n_candidates = max_size, n_candidates

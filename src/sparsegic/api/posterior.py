@@ -14,7 +14,7 @@ from sparsegic.resampling.job import DATA_OPTIONS, only, require_known
 from sparsegic.results.posterior import Posterior
 from sparsegic.weighing.weigh import weigh_models
 
-_SEARCH_OPTIONS = ("dependence", "n_candidates")
+_SEARCH_OPTIONS = ("smooth", "interactions", "dependence", "n_candidates")
 _OPTIONS = (*DATA_OPTIONS, *_SEARCH_OPTIONS, "progress")
 
 
@@ -26,7 +26,8 @@ def posterior(X: Any, y: Any, *, seed: int = 0, **options: Any) -> Posterior:
         X: A table, in any storage that `select` takes.
         y: One response of any family, or class labels.
         seed: Of the sampler. The same seed gives the same result.
-        options: Those of `select` that describe the data, and `dependence`, `n_candidates` and `progress`.
+        options: Those of `select` that describe the data, and `smooth`, `interactions`, `dependence`,
+            `n_candidates` and `progress`.
     """
     require_known(options, _OPTIONS)
     checked, seed = read_options(**only(options, _SEARCH_OPTIONS)), whole_number(seed, "seed", 0)

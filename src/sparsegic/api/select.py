@@ -33,6 +33,8 @@ def select(
     strata: Any = None,
     transform: str | None = None,
     min_expression: float | None = None,
+    smooth: Any = False,
+    interactions: Any = False,
     dependence: Any = "auto",
     error_rate: float | None = None,
     criterion: CriterionLike = "default",
@@ -50,7 +52,8 @@ def select(
     Args:
         X: An n × p array or data frame, an n × p1 × p2 array of matrices, or `Entries`. It is not changed. A table
             may be sparse, on disk, on Dask workers, on a GPU, or from `read_plink`.
-        y: The response, an n × q matrix of them, or for "cox" the times beside the events.
+        y: The response, an n × q matrix of them, or for "cox" the times beside the events, after
+            any start times.
         family: "gaussian", "binomial", "poisson", "multinomial", "cox", "negative-binomial", "gamma", "huber" or
             "quantile"; or an object such as `Quantile(0.9)`. By default binomial if y has two values, multinomial
             if it is text with more, and otherwise Gaussian.
@@ -67,6 +70,9 @@ def select(
         strata: For "cox", a label for each row. Each stratum has its own baseline hazard.
         transform: "log" for log2(1 + x), or "log-cpm" for that of counts per million. Kept columns stay as they are.
         min_expression: Leave out columns that reach this (per million, with "log-cpm") in under a tenth of rows.
+        smooth: True, or some columns, to let their effects be curved. A curve is the unit "s(age)", beside "age".
+        interactions: True to let any two columns interact, as the unit "age:dose", if one of them is selected. Or
+            the columns that may interact with each other, or one column that may interact with all others.
         dependence: "time" for rows in time order, a cluster label for each row, an n × n covariance or kinship matrix,
             "kinship" to estimate one from X, or a list of several. Unless "none" is given, the rows are also tested
             for an order and, if X holds genetic markers, for relatedness.
@@ -85,6 +91,8 @@ def select(
     """
     options = read_options(
         structure=structure,
+        smooth=smooth,
+        interactions=interactions,
         dependence=dependence,
         error_rate=error_rate,
         criterion=criterion,

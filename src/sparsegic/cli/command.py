@@ -25,6 +25,7 @@ class Section(StrEnum):
     CHOICE = "Choosing columns and rows"
     JOINING = "Joining tables"
     RESPONSE = "The response"
+    TERMS = "Curves and interactions"
     ROWS = "Weights and dependent rows"
     EVIDENCE = "Evidence for the selection"
     OUTPUT = "More output"

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from sparsegic.cli.command import connections
-from sparsegic.cli.options import FileOptions, ModelOptions, Names, RowOptions, split_names
+from sparsegic.cli.options import FileOptions, ModelOptions, Names, RowOptions, TermOptions, split_names
 from sparsegic.data.storage import is_sparse
 from sparsegic.data.table import Table
 from sparsegic.errors import InputError, require
@@ -59,6 +59,7 @@ def load(
     rows: RowOptions | None = None,
     need_target: bool = True,
     each: bool = False,
+    terms: TermOptions | None = None,
 ) -> Loaded:
     rows = rows or RowOptions()
     labels = [*filter(None, [rows.clusters, model.strata])]
@@ -96,6 +97,9 @@ def load(
             "min_expression": rows.min_expression,
             "dependence": _dependence(dataset, rows),
         }
+    if terms is not None:
+        arguments["smooth"] = expand(dataset, terms.smooth_columns, features) or terms.smooth
+        arguments["interactions"] = expand(dataset, terms.interaction_columns, features) or terms.interactions
     annotations = None if rows.annotations is None else Annotations.read(rows.annotations, rows.annotation_id, features)
     y = _traits(parts, model) if each else _response(parts, model.family) if parts else None
     return Loaded(X, y, arguments, dataset.notes, annotations, ", ".join(model.target or targets))
@@ -142,7 +146,10 @@ def _beside(dataset: Dataset, keep: list[str], categorical: list[str]) -> list[s
 
 
 def _response_parts(dataset: Dataset, targets: list[str], model: ModelOptions, categorical: list[str]) -> list[Any]:
-    """The targets' columns, and then the event's."""
+    """The columns of the start, the targets and the event."""
+    if model.start is not None and (model.event is None or model.start in targets):
+        raise InputError("--start needs another column as --target, with the stop times, and --event")
+    targets = [*filter(None, [model.start]), *targets]
     alone = len(targets) == 1 and model.event is None
     parts = [dataset.column(name, Sheet.text if alone and name in categorical else Sheet.column) for name in targets]
     if dataset.cohort is not None and model.event is None:

@@ -9,7 +9,7 @@ from typer import Argument
 from sparsegic.cli.command import Section
 from sparsegic.errors import InputError, option
 
-MAIN, CHOICE, JOINING, RESPONSE, ROWS, EVIDENCE, OUTPUT, READING, GENOTYPES, SUMMARY, TRAITS, ARRAYS, SEARCH = (
+MAIN, CHOICE, JOINING, RESPONSE, TERMS, ROWS, EVIDENCE, OUTPUT, READING, GENOTYPES, SUMMARY, TRAITS, ARRAYS, SEARCH = (
     section.flag for section in Section
 )
 Json = Annotated[bool, OUTPUT("Print one JSON object.", "--json")]
@@ -75,13 +75,15 @@ class ModelOptions:
     event: Annotated[
         str | None, RESPONSE("For cox: the column that is 1 for an event, or a condition such as 'status=dead'.")
     ] = None
+    start: Annotated[str | None, RESPONSE("For cox: the column of times after which rows are at risk.")] = None
     strata: Annotated[str | None, RESPONSE("For cox: the column that labels baseline hazards.")] = None
     quantile: Annotated[float | None, RESPONSE("For quantile: its level; by default 0.5.")] = None
     categorical: Categorical = None
     groups: Annotated[Path | None, CHOICE("A table of column names and their groups, or a GMT file.")] = None
 
     def paths(self) -> list[Path | None]:
-        return [self.groups, *array_files(*split_names(self.target), *split_names(self.keep), self.event, self.strata)]
+        names = *split_names(self.target), *split_names(self.keep), self.event, self.start, self.strata
+        return [self.groups, *array_files(*names)]
 
 
 @dataclass
@@ -98,6 +100,16 @@ class RowOptions:
 
     def paths(self) -> list[Path | None]:
         return [self.kinship, self.annotations, *array_files(self.sample_weight, self.frequency, self.clusters)]
+
+
+@dataclass
+class TermOptions:
+    smooth: Annotated[bool, TERMS("Let any column's effect be curved.", "--smooth")] = False
+    smooth_columns: Annotated[Names, TERMS("Let only these columns' effects be curved.")] = None
+    interactions: Annotated[bool, TERMS("Let any two columns interact.", "--interactions")] = False
+    interaction_columns: Annotated[
+        Names, TERMS("Let only these interact with each other, or one column with all others.")
+    ] = None
 
 
 def split_names(lists: Names) -> list[str]:

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 import sparsegic as sg
 from sparsegic._files import write_atomically
-from sparsegic.cli.options import FileOptions, Json
+from sparsegic.cli.options import FileOptions, Json, Names, split_names
 from sparsegic.cli.output import check_outputs, print_aside, print_json
 from sparsegic.errors import InputError
 
@@ -21,6 +21,8 @@ def predict(
     averaged: Annotated[
         bool, Option("--averaged", help="Average over many models, as a saved posterior always does.")
     ] = False,
+    times: Annotated[Names, Option(help="For cox: add the chance of no event up to each of these times.")] = None,
+    strata: Annotated[str | None, Option(help="With --times: the column that labels baseline hazards.")] = None,
     out: Annotated[Path | None, Option(help="Write the predictions here, not to standard output.")] = None,
     as_json: Json = False,
 ) -> None:
@@ -28,24 +30,30 @@ def predict(
     import numpy as np
 
     from sparsegic.cli.loading import covariate_frame, open_dataset
+    from sparsegic.io.sheet import Sheet
     from sparsegic.io.writing import as_csv
+    from sparsegic.results.prediction import NewRows
     from sparsegic.results.text import printable
 
     check_outputs([out], [model, *files.paths()])
+    if strata and not times:
+        raise InputError("--strata applies only with --times")
     if isinstance(fit := sg.load(model), sg.Posterior):
         fit, averaged = fit.selection, True
     if not isinstance(fit, sg.Selection):
         raise InputError(f"{model.name} holds a graph, which has no response to predict")
     features, beside = fit.schema.features, fit.schema.covariates
     text = _text_columns(features) + (_text_columns(beside) if beside else [])
-    columns = (fit.averaged_model if averaged else fit.model).columns
-    dataset = open_dataset(files, fit.schema.names_of(columns), text)
+    chosen = fit.averaged_model if averaged else fit.model
+    columns = fit.schema.inputs(chosen.columns)
+    sought = fit.schema.names_of(np.r_[columns, chosen.columns[chosen.columns >= fit.schema.count]])
+    dataset = open_dataset(files, sought, [*text, *filter(None, [strata])])
     if dataset.cohort and features.markers is not None:
-        X: Any = dataset.markers_for(features.names_of(columns[columns < features.count]))
+        X: Any = dataset.markers_for(features.names_of(columns))
     elif dataset.archive or dataset.cohort:
         X = dataset.matrix()
     else:
-        sources = features.encoding.sources(columns[columns < features.count].tolist())
+        sources = features.encoding.sources(columns.tolist())
         needed, kept = features.names_of(np.array(sources, np.int64)), features.names_of(fit.schema.kept)
         X = dataset.features(needed, text, kept)
     arguments: dict[str, Any] = {"averaged": averaged, "offset": files.offset and dataset.column(files.offset)}
@@ -61,6 +69,10 @@ def predict(
     if fit.classes is not None:
         chances = list(zip(fit.classes.tolist(), fit.predict_proba(X, **arguments).T.tolist(), strict=True))
         table |= {f"probability of {label}": column for label, column in chances[fit.family == "binomial" :]}
+    if times:
+        rows = NewRows(fit.schema, X, arguments.get("covariates"), arguments["offset"])
+        curves = rows.survival(chosen, split_names(times), strata and dataset.column(strata, Sheet.text))
+        table |= {f"survival at {time}": own for time, own in zip(split_names(times), curves.T.tolist(), strict=True)}
     for note in dataset.notes:
         print_aside(note)
     if out:

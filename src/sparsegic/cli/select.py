@@ -17,6 +17,7 @@ from sparsegic.cli.options import (
     Json,
     ModelOptions,
     RowOptions,
+    TermOptions,
     array_files,
     refuse_others,
 )
@@ -64,6 +65,7 @@ def select(
     model: ModelOptions,
     files: FileOptions,
     rows: RowOptions,
+    terms: TermOptions,
     search: SearchOptions,
     output: OutputOptions,
     summary: SummaryOptions,
@@ -96,8 +98,9 @@ def select(
     else:
         refuse_others("a selection without --each", each, EachOptions())
     if summary == SummaryOptions():
-        data = load(files, model, rows, each=each.each)
+        data = load(files, model, rows, each=each.each, terms=terms)
     else:
+        refuse_others("summary statistics", terms, TermOptions())
         data = load_summary(files, model, rows, summary)
     progress = sys.stderr.isatty() if search.progress is None else search.progress
     parsed = {
@@ -162,7 +165,8 @@ def _write(
     features = fit.schema.features
     one_list = len(features.shape) == 1 and fit.schema.response.names is None
     if output.marginal or (output.report and one_list):
-        evidence = evidence | {"marginal associations": sg.associations(data.X, data.y, **data.arguments)}
+        about_data = {name: value for name, value in data.arguments.items() if name not in ("smooth", "interactions")}
+        evidence = evidence | {"marginal associations": sg.associations(data.X, data.y, **about_data)}
     if output.marginal:
         columns = evidence["marginal associations"].to_dict()
         lines = [list(line) for line in zip(*columns.values(), strict=True)]

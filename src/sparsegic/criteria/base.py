@@ -21,6 +21,10 @@ class Criterion(ABC):
     def price(self, dims: Dimensions, size: int, units: int, columns: int) -> float:
         """The price of a unit of `size` columns, after `units` units that hold `columns` columns."""
 
+    def term_price(self, dims: Dimensions, kind: int, size: int, lines: int, columns: int) -> float:
+        """The price of a curve or an interaction, in a model with this many `lines`. By default that of any unit."""
+        return self.price(dims, size, 0, columns)
+
     def is_logarithmic(self, dims: Dimensions) -> bool:
         """Whether the misfit is the deviance's logarithm, which needs no scale of the noise."""
         return dims.sample.scale == "free" and not self.paper_scale
@@ -32,7 +36,7 @@ class Criterion(ABC):
         return math.floor(dims.sample.capacity / 2) - dims.n_fixed
 
     def max_units(self, dims: Dimensions) -> int:
-        return dims.n_units
+        return dims.n_with_terms
 
     @property
     def is_open(self) -> bool:

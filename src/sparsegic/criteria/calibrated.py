@@ -14,6 +14,7 @@ from sparsegic.criteria.base import Criterion
 from sparsegic.criteria.dimensions import Dimensions
 from sparsegic.criteria.ranks import rank_price
 from sparsegic.errors import InputError, option
+from sparsegic.terms.hierarchy import LINE
 
 
 @dataclass(frozen=True)
@@ -48,14 +49,22 @@ class Calibrated(Criterion):
     def price(self, dims: Dimensions, size: int, units: int, columns: int) -> float:
         if dims.ranks is not None:
             return rank_price(dims, units, columns, self.alpha(dims))
-        n = dims.sample.draws
-        residual_df = n - columns - size - dims.n_fixed
         if dims.noise_gains:
-            gain = float(np.quantile(dims.noise_gains, 1 - self.alpha(dims)))
-            return gain * n / residual_df if self.is_logarithmic(dims) else gain
-        tail = self.alpha(dims) / (dims.n_units - units)
+            n, gain = dims.sample.draws, float(np.quantile(dims.noise_gains, 1 - self.alpha(dims)))
+            return gain * n / (n - columns - size - dims.n_fixed) if self.is_logarithmic(dims) else gain
+        share = 1.0 if dims.hierarchy is None else dims.hierarchy.share(LINE)
+        return self._noise_gain(dims, size, columns, share * self.alpha(dims) / max(dims.n_units - units, 1))
+
+    def term_price(self, dims: Dimensions, kind: int, size: int, lines: int, columns: int) -> float:
+        assert dims.hierarchy is not None
+        tail = dims.hierarchy.share(kind) * self.alpha(dims) / dims.hierarchy.rivals(kind, lines)
+        return self._noise_gain(dims, size, columns, tail)
+
+    def _noise_gain(self, dims: Dimensions, size: int, columns: int, tail: float) -> float:
+        """What one irrelevant unit exceeds with the chance `tail`."""
         if self.is_logarithmic(dims):
-            return n * _wilks(size, dims.n_responses, residual_df, tail)
+            n = dims.sample.draws
+            return n * _wilks(size, dims.n_responses, n - columns - size - dims.n_fixed, tail)
         return float(chdtri(dims.parameters(size), tail)) * _small_sample_factor(dims, size, columns)
 
     @property

@@ -5,6 +5,7 @@ from typing import Literal
 
 from sparsegic.losses import Sample
 from sparsegic.solvers import Problem
+from sparsegic.terms.hierarchy import Hierarchy
 
 FittedBy = Literal["factors", "subspaces", "canonical"]
 
@@ -42,27 +43,34 @@ class Dimensions:
     """For a user's norm: simulated gains of the best unit on pure noise."""
     inflation: float = 1.0
     """The factor by which dependent rows inflate all gains, where units are not priced one by one."""
+    hierarchy: Hierarchy | None = None
+    """Of any curves and interactions, which the other fields do not count."""
 
     @classmethod
     def of(cls, problem: Problem, n_candidates: int | None = None) -> "Dimensions":
-        groups = problem.groups
-        sizes = groups.sizes[:1] if groups.single else groups.sizes
-        n_units = (n_candidates or len(groups)) if len(groups) else 0
+        groups, count = problem.groups, problem.groups.n_lines
+        sizes = groups.sizes[: min(count, 1) if groups.single else count]
+        n_units = (n_candidates or count) if count else 0
         return cls(
             sample=problem.sample,
             n_units=n_units,
-            n_columns=len(groups.distinct) * n_units // max(len(groups), 1),
+            n_columns=len(groups.distinct) * n_units // max(count, 1),
             n_fixed=len(problem.fixed),
-            smallest_unit=int(sizes.min()) if len(groups) else 1,
+            smallest_unit=int(sizes.min()) if count else 1,
             largest_unit=int(sizes.max(initial=1)),
             n_responses=len(problem.null.residual),
             exact_null=problem.null.deviance <= problem.floor,
             inflation=problem.inflation,
+            hierarchy=groups.hierarchy,
         )
 
     @property
     def n(self) -> float:
         return self.sample.n
+
+    @property
+    def n_with_terms(self) -> int:
+        return self.n_units + (0 if self.hierarchy is None else len(self.hierarchy.kinds))
 
     def rank_sizes(self, rank: int) -> list[int]:
         assert self.ranks is not None

@@ -45,7 +45,7 @@ class EBIC(_Named):
     gamma: float = 1.0
 
     def price(self, dims: Dimensions, size: int, units: int, columns: int) -> float:
-        choices = (dims.n_units - units) / (units + 1) if dims.ranks is None else 1  # there is one model a rank
+        choices = max(dims.n_units - units, 1) / (units + 1) if dims.ranks is None else 1  # there is one model a rank
         return dims.parameters(size) * math.log(dims.n) + 2 * self.gamma * math.log(choices)
 
 

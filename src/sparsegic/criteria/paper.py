@@ -46,7 +46,7 @@ class GIC(_PaperCriterion):
         return float(value)
 
     def max_units(self, dims: Dimensions) -> int:
-        return dims.n_units if self.cap is None else min(self.cap, dims.n_units)
+        return dims.n_with_terms if self.cap is None else min(self.cap, dims.n_with_terms)
 
 
 def _arguments(function: Callable[..., float], dims: Dimensions) -> dict[str, float]:
@@ -98,4 +98,4 @@ class Theory(_PaperCriterion):
         if dims.n_units == 0:
             return 0
         bound = max(8 * self.tolerance * self.order(dims), 4 * self.rate(dims))
-        return min(math.floor(self.curvature / bound), dims.n_units)
+        return min(math.floor(self.curvature / bound), dims.n_with_terms)

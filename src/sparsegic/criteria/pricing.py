@@ -12,6 +12,7 @@ from sparsegic._arrays import Floats, Ints
 from sparsegic.criteria.base import Criterion
 from sparsegic.criteria.calibrated import Calibrated
 from sparsegic.criteria.dimensions import Dimensions
+from sparsegic.terms.hierarchy import LINE
 
 _EXACT_PRICES = 16  # units past a model's size, beyond which a table's prices are interpolated
 
@@ -29,7 +30,7 @@ class PriceTable(NamedTuple):
 
     @property
     def typical(self) -> float:
-        affordable = np.sort(self.costs[self.costs < np.inf])
+        affordable = np.sort(self.costs[(self.costs > 0) & (self.costs < np.inf)])
         return float(affordable[len(affordable) // 4]) if len(affordable) else 1.0
 
 
@@ -39,7 +40,7 @@ class Pricing:
     dims: Dimensions
     max_size: int | None = None
     """The user's cap on the number of units."""
-    _known: dict[tuple[int, int, int], float] = field(default_factory=dict, init=False, repr=False, compare=False)
+    _known: dict[tuple[int, ...], float] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @cached_property
     def max_columns(self) -> int:
@@ -102,16 +103,43 @@ class Pricing:
         distinct = np.bincount(sizes).nonzero()[0]
         return np.array([self.price(size, units, columns) for size in distinct.tolist()])[distinct.searchsorted(sizes)]
 
+    def term_price(self, kind: int, size: int, lines: int, columns: int) -> float:
+        """As `Criterion.term_price`, but infinite past the cap."""
+        key = kind, size, lines, columns
+        if key not in self._known:
+            within = columns + size <= self.max_columns
+            self._known[key] = self.criterion.term_price(self.dims, *key) if within else math.inf
+        return self._known[key]
+
+    def prices_beside(self, units: Ints, sizes: Ints, model: Ints, columns: int) -> Floats:
+        """Each unit's own price, before its multiplier, as an addition to a model of these units and columns."""
+        if (hierarchy := self.dims.hierarchy) is None:
+            return self.prices(sizes, len(model), columns)
+        lines = int(np.count_nonzero(model < hierarchy.n_lines))
+
+        def price(kind: int, size: int) -> float:
+            before = max(min(columns, self.max_columns - size), 0)  # the model's own units are priced here too
+            if kind == LINE:
+                return self.price(size, max(min(lines, hierarchy.n_lines - 1, self.max_units - 1), 0), before)
+            return self.term_price(kind, size, lines, before)
+
+        pairs = list(zip(hierarchy.kinds_of(units).tolist(), sizes.tolist(), strict=True))
+        known = {pair: price(*pair) for pair in set(pairs)}
+        return np.array([known[pair] for pair in pairs])
+
     def penalty(self, units: Sequence[int], sizes: Sequence[int]) -> float:
         """The sum of the units' prices, from the smallest unit up; equal sizes go by their multipliers.
 
-        Singular directions are paid in their own order.
+        Singular directions are paid in their own order. Curves come after the lines, and interactions last.
         """
-        total, columns = 0.0, 0
-        pairs = zip(sizes, map(self.criterion.multiplier, units), strict=True)
-        for count, (size, factor) in enumerate(sorted(pairs, reverse=self.dims.ranks is not None)):
-            total += factor * self.price(size, count, columns)
-            columns += size
+        if len(units) > self.max_units:
+            return math.inf
+        total, columns, hierarchy = 0.0, 0, self.dims.hierarchy
+        kinds = [LINE] * len(units) if hierarchy is None else hierarchy.kinds_of(np.array(units, np.int64)).tolist()
+        paid, lines = zip(kinds, sizes, map(self.criterion.multiplier, units), strict=True), kinds.count(LINE)
+        for count, (kind, size, factor) in enumerate(sorted(paid, reverse=self.dims.ranks is not None)):
+            price = self.price(size, count, columns) if kind == LINE else self.term_price(kind, size, lines, columns)
+            total, columns = total + factor * price, columns + size
         return total
 
     def rank_penalty(self, rank: int) -> float:
@@ -121,20 +149,22 @@ class Pricing:
         """`rank` matters only where a model has both selected rows and a reduced rank."""
         return self.misfit(deviance) + self.penalty(units, sizes)
 
-    def table(self, units: Ints, sizes: Ints, model_size: int, overlap: bool) -> PriceTable:
-        """Prices that add up, for a search around a model of this many units. They are exact for units of one size."""
-        most = min(self.max_columns, int(sizes.sum()))
+    def table(self, units: Ints, sizes: Ints, centre: Ints, overlap: bool) -> PriceTable:
+        """Prices that add up, for a search around the units at `centre`. They are exact for lines of one size."""
+        most, factors = min(self.max_columns, int(sizes.sum())), self.criterion.multipliers_of(units)
+        if self.dims.n_with_terms > self.dims.n_units:
+            costs = self.prices_beside(units, sizes, units[centre], int(sizes[centre].sum())) * factors
+            return PriceTable(costs, np.ones(most + 1), 0.0, min(self.max_units, len(units)))
         allowed = np.sort(sizes[sizes <= most])
         typical = int(allowed[len(allowed) // 2]) if len(allowed) else 1
         count = min(most // typical, self.max_units)
-        ladder = self._ladder(typical, count, model_size + _EXACT_PRICES) if count else np.ones(1)
+        ladder = self._ladder(typical, count, len(centre) + _EXACT_PRICES) if count else np.ones(1)
         steps = np.arange(1, len(ladder) + 1)
         growth = np.interp(np.arange(most + 1), typical * steps, ladder.cumsum() / (steps * ladder[0]))
         rebate = 0.0
         if overlap and (size := min(int(sizes.mean()), self.max_columns)) > 1:
             rebate = (self.price(size, 0, 0) - self.price(size // 2, 0, 0)) / (size - size // 2)
-        costs = self.prices(sizes) * self.criterion.multipliers_of(units)
-        return PriceTable(costs, growth, rebate, min(self.max_units, len(units)))
+        return PriceTable(self.prices(sizes) * factors, growth, rebate, min(self.max_units, len(units)))
 
     def _ladder(self, size: int, count: int, exact: int) -> Floats:
         """The prices of the first `count` units, if all have this size. Those past `exact` are interpolated."""

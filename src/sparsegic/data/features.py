@@ -152,10 +152,13 @@ class Features:
         gaps.report(eta.shape[1])
         return eta
 
-    def read(self, X: Any, columns: Ints) -> Floats:
+    def read(self, X: Any, columns: Ints, warn: bool = True) -> Floats:
         """These columns of new data, a row a column: by name from a frame, and otherwise by position."""
+        if isinstance(X, Encoded):
+            return X.design.read(columns)
         block = self._read(X, columns, gaps := Gaps())
-        gaps.report(block.shape[1])
+        if warn:
+            gaps.report(block.shape[1])
         return block
 
     def _read(self, X: Any, columns: Ints, gaps: Gaps) -> Floats:

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from sparsegic._arrays import Array, Bools, Floats
+from sparsegic._arrays import Array, Bools, Floats, Ints
 from sparsegic.data.frames import as_frame
 from sparsegic.data.unusable import Outcome
 from sparsegic.data.vectors import as_array, as_labels, as_numbers, as_vector, is_missing, plain_labels, row_labels
-from sparsegic.errors import InputError, listed, option, worded
+from sparsegic.errors import InputError, listed, option, unknown, worded
 from sparsegic.losses import FAMILIES, Likelihood, Multinomial, as_family
 
 MAX_CLASSES = 50
@@ -22,6 +22,8 @@ class Response:
     classes: Array | None = None
     names: list[str] | None = None
     """Given only where there are several responses."""
+    strata: list[str] | None = None
+    """The labels of a Cox model's baseline hazards, where it has several."""
 
     @property
     def headings(self) -> list[str] | None:
@@ -37,6 +39,19 @@ class Response:
         if self.classes is not None:
             return [Outcome(data[0] if len(data) == 1 else data.argmax(axis=0).astype(float), "classes")]
         return [Outcome(row, "numbers") for row in data]
+
+    def strata_of(self, labels: Any, n_rows: int) -> Ints:
+        """The number of each new row's baseline hazard."""
+        if (labels is None) != (self.strata is None):
+            raise InputError(f"the model was fitted {'with' if self.strata else 'without'} {option('strata')}")
+        if self.strata is None:
+            return np.zeros(n_rows, np.int64)
+        labels = [labels] * n_rows if np.isscalar(labels) else labels
+        distinct, places = np.unique(row_labels(labels, "strata", np.ones(n_rows, bool)), return_inverse=True)
+        known = {name: k for k, name in enumerate(self.strata)}
+        if strangers := [name for name in _spelled(distinct) if name not in known]:
+            raise unknown("stratum", strangers[0], self.strata)
+        return np.array([known[name] for name in _spelled(distinct)])[places]
 
     def decode(self, eta: Floats, labels: bool) -> Array:
         """From linear predictors, a row each, to means or class labels."""
@@ -72,7 +87,7 @@ def read_response(
     values = as_columns(y)[np.where(dropped, used.argmax(), np.arange(len(used)))]  # a placeholder for dropped rows
     columns = None if values.ndim < 2 or (frame := as_frame(y, "y")) is None else frame.columns
     if family is not None and family.is_censored:
-        return Response(family), _read_survival(values, columns, strata, used)
+        return _with_strata(family, read_survival(values, columns)[:, used], strata, used)
     if strata is not None:
         raise InputError(f"{option('strata')} applies only to the cox family")
     if values.ndim == 2 and values.shape[1] > 1:
@@ -113,15 +128,35 @@ def _require_classes(classes: Array, values: Array, by_default: bool) -> None:
         )
 
 
-def _read_survival(y: Array, columns: Any, strata: Any, used: Bools) -> Floats:
-    if y.ndim != 2 or y.shape[1] != 2:
-        parts = worded(python="y with two columns, the time and the event", command="one --target, and --event")
+def read_survival(y: Array, columns: Any = None) -> Floats:
+    """Times, events, one stratum and any start times: the rows that the Cox loss takes."""
+    if y.ndim != 2 or y.shape[1] not in (2, 3):
+        parts = worded(
+            python="y with two columns, the time and the event, or with a start time before those",
+            command="one --target, and --event",
+        )
         raise InputError(f"the cox family needs {parts}")
-    time, event = as_numbers(y[:, 0], "y"), read_events(y[:, 1], columns[1] if columns else "status")
-    if not event[used].any():
+    *start, time = as_numbers(y[:, :-1], "y").T
+    if start and len(empty := np.flatnonzero(time <= start[0])):
+        raise InputError(
+            f"each interval must stop after it starts, but row {empty[0]} starts at {start[0][empty[0]]:g} and stops "
+            f"at {time[empty[0]]:g}"
+        )
+    return np.array([time, read_events(y[:, -1], columns[-1] if columns else "status"), 0 * time, *start])
+
+
+def _with_strata(family: Likelihood, data: Floats, strata: Any, used: Bools) -> tuple[Response, Floats]:
+    if not data[1].any():
         raise InputError("every time is censored, so there is no event to explain")
-    codes = 0 * time[used] if strata is None else np.unique(row_labels(strata, "strata", used), return_inverse=True)[1]
-    return np.array([time[used], event[used], codes])
+    if strata is None:
+        return Response(family), data
+    labels, data[2] = np.unique(row_labels(strata, "strata", used), return_inverse=True)
+    return Response(family, strata=_spelled(labels)), data
+
+
+def _spelled(labels: Array) -> list[str]:
+    """As text, in which 2 and 2.0 are one label."""
+    return [str(int(own) if isinstance(own, float) and own % 1 == 0 else own) for own in plain_labels(labels)]
 
 
 def read_events(labels: Array, name: str) -> Floats:

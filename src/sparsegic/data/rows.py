@@ -30,12 +30,12 @@ def read_rows(
     if (
         family is None
         and response.names
-        and len(values) == 2
-        and values[0].min() >= 0
-        and np.isin(values[1], (0, 1)).all()
+        and len(values) <= 3
+        and values.min() >= 0
+        and np.isin(values[-1], (0, 1)).all()
     ):
-        advice = worded(python="pass family='cox'", command="name the second with --event")
-        notes.append(f"y was taken for two Gaussian responses. For times and events, {advice}.")
+        advice = worded(python="pass family='cox'", command="name the last with --event")
+        notes.append(f"y was taken for {len(values)} Gaussian responses. For times and events, {advice}.")
     return response, loss, used, notes + check_offset(loss)
 
 

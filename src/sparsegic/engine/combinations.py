@@ -47,6 +47,8 @@ def competitors(prepared: Prepared, options: Options) -> list[str]:
         raise InputError(
             f"{option('n_candidates')} must be at least {len(problem.groups)}, the number of candidates in X"
         )
+    if options.has_terms:
+        _require_terms_apply(prepared, options)
     if isinstance(options.structure, Norm):
         if not problem.loss.family.fits_any_norm:
             raise InputError(f"your own norm cannot be combined with the {problem.loss.family.name} family")
@@ -70,3 +72,13 @@ def competitors(prepared: Prepared, options: Options) -> list[str]:
         if value is not None and not any(name in own.options for own in takes.values()):
             raise InputError(f"{subject} does not select columns, so it has no use for {option(name)}")
     return list(takes)
+
+
+def _require_terms_apply(prepared: Prepared, options: Options) -> None:
+    loss, both = prepared.problem.loss, f"{option('smooth')} and {option('interactions')}"
+    if len(prepared.schema.features.shape) > 1 or len(loss.y) > 1 or isinstance(options.structure, Norm):
+        raise InputError(f"{both} are for the columns of a table, and one response")
+    if not loss.has_rows:
+        raise InputError(f"{both} need the rows of X, which summary statistics do not have")
+    if options.search != "auto":
+        raise InputError(f"{both} need the default search and penalty, not {option('search', options.search)}")

@@ -29,6 +29,8 @@ Maker = Callable[[Prepared, Ints | None], Model]
 class Rows:
     """The rows as the corrections so far have left them, and the model that was settled on them."""
 
+    given: Prepared
+    """Before any correction."""
     prepared: Prepared
     model: Model
     options: Options

@@ -59,7 +59,7 @@ def _settled(
     relations: Relations,
     model: Model | None = None,
 ) -> tuple[Rows, int]:
-    plain = Rows(prepared, model or settle(make(prepared, None), options.report), options, make)
+    plain = Rows(prepared, prepared, model or settle(make(prepared, None), options.report), options, make)
     rows = relations.correct(plain)
     if sources.time or sources.checks:
         rows = correct_order(rows, sources.time)

@@ -24,7 +24,7 @@ def select_traits(
     count = len(whole.problem.groups)
     shares = count > _SHARED_COLUMNS and whole.problem.groups.single and not whole.schema.grouped and not sources.named
     usual = competitors(whole, options) == ["sparse"] and options.search == "auto" and options.screen is None
-    usual = usual and isinstance(options.rule, Calibrated) and windows is None
+    usual = usual and isinstance(options.rule, Calibrated) and windows is None and not options.has_terms
     # Where X is a part of its files, it is the rest that shows relatives.
     tested = replace(options, dependence=replace(sources, unrelated=not (genotypes and genotypes.background)))
     for batch in traits.batches(chosen):

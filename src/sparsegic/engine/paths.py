@@ -128,5 +128,6 @@ def assemble_path(prepared: Prepared, lambdas: Floats, points: list[Point]) -> P
         parameters=prepared.schema.response.family.own_parameters(),
         shape=(*features.shape, q) if q > 1 else features.shape,
         covariate_coefs=covariate_coefs if q > 1 else covariate_coefs[..., 0],
+        schema=prepared.schema,
         factors=[point.factors for point in points if point.factors is not None] or None,
     )

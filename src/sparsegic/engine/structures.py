@@ -11,6 +11,7 @@ from sparsegic.engine.comparison import compare, count_parameters
 from sparsegic.engine.correction import Rows
 from sparsegic.engine.dependent import settle_rows
 from sparsegic.engine.loop import settle
+from sparsegic.engine.terms import settle_terms
 from sparsegic.models.base import Model
 from sparsegic.models.columns import Columns
 from sparsegic.models.entries import OwnVariables
@@ -34,6 +35,9 @@ def settle_selection(prepared: Prepared, options: Options, plain: Model | None =
     """
     first, *rivals = names = competitors(prepared, options)
     own = {name: replace(options, rule=options.rule.for_structure(name, len(names))) for name in names}
+    if options.has_terms:
+        plain = settle_terms(prepared, own[first])
+        prepared, own[first] = plain.prepared, replace(own[first], screen=None)
     rows, uncorrected_size = settle_rows(prepared, own[first], partial(make_model, own[first], first), plain)
     fits = {first: rows.model.result()}
     for name in rivals:

@@ -5,7 +5,7 @@ from sparsegic.errors import InputError, instance_of, unknown
 from sparsegic.losses.cox import Cox, CoxLoss
 from sparsegic.losses.dispersed import Gamma, NegativeBinomial
 from sparsegic.losses.families import Binomial, Family, Gaussian, Likelihood, Poisson, Scaled
-from sparsegic.losses.loss import Local, Loss, RowLoss
+from sparsegic.losses.loss import Baseline, Local, Loss, RowLoss
 from sparsegic.losses.multinomial import Multinomial, MultinomialLoss
 from sparsegic.losses.robust import Huber, Quantile
 from sparsegic.losses.sample import Sample
@@ -16,6 +16,7 @@ _SPELLINGS = {"negbin": NegativeBinomial.name, "negativebinomial": NegativeBinom
 
 __all__ = [
     "FAMILIES",
+    "Baseline",
     "Binomial",
     "Cox",
     "Family",

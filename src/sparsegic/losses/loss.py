@@ -47,6 +47,22 @@ class Local(NamedTuple):
         return weighted_gram(block, self.diagonal) if self.exact is None else self.exact(block)
 
 
+class Baseline(NamedTuple):
+    """The cumulative hazard of a row whose linear predictor is zero, at each event time of each stratum in turn."""
+
+    strata: Ints
+    times: Floats
+    hazards: Floats
+
+    def at(self, strata: Ints, times: Floats) -> Floats:
+        """A row for each of `strata`, and a column for each time."""
+        steps = np.zeros((strata.max(initial=0) + 1, len(times)))
+        for stratum in np.unique(strata):
+            own = slice(*self.strata.searchsorted([stratum, stratum + 1]))
+            steps[stratum] = np.r_[0.0, self.hazards[own]][self.times[own].searchsorted(times, "right")]
+        return steps[strata]
+
+
 def flat(coef: Floats) -> Floats:
     """Coefficients with a row a predictor as one row, in which each column's stay together."""
     return coef.T.reshape(1, -1)
@@ -110,6 +126,10 @@ class Loss(ABC):
     def unsmoothed(self, block: Floats, coef: Floats) -> Floats:
         """The coefficients to report, from those that minimize the deviance."""
         return coef
+
+    def baseline(self, eta: Floats) -> Baseline | None:
+        """For survival times: the hazard that goes with a fitted predictor."""
+        return None
 
     def is_saturated(self, eta: Floats) -> bool:
         """Whether a predictor has left the range in which the loss still tells it from an infinite one."""

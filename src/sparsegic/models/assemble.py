@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sparsegic.data.features import Features
+from sparsegic.data.schema import Schema
 from sparsegic.results.averaging import PoolAverage
 from sparsegic.results.records import Candidate, NearMiss, Substitute, Unit
 from sparsegic.search.rivals import find_rivals
@@ -14,9 +14,9 @@ from sparsegic.solvers.refit import maximum_likelihood, regress
 
 
 class Assembler:
-    def __init__(self, board: Scoreboard, features: Features, original: Problem | None = None) -> None:
+    def __init__(self, board: Scoreboard, schema: Schema, original: Problem | None = None) -> None:
         """`original` has the responses to report coefficients for, where the search ran on combinations of them."""
-        self.board, self.pool, self.features, self.original = board, board.pool, features, original
+        self.board, self.pool, self.schema, self.original = board, board.pool, schema, original
         self._units: dict[int, Unit] = {}
 
     def assemble(self) -> tuple[Candidate, list[Candidate], list[NearMiss], PoolAverage | None]:
@@ -50,7 +50,7 @@ class Assembler:
         if slot not in self._units:
             groups, number = self.pool.problem.groups, int(self.pool.units[slot])
             columns = groups.columns[groups.starts[number] : groups.starts[number + 1]].copy()
-            name = self.features.names_of(columns)[0] if groups.labels is None else str(groups.labels[number])
+            name = self.schema.names_of(columns[:1])[0] if groups.labels is None else str(groups.labels[number])
             multiplier = self.board.pricing.criterion.multiplier(number)
             self._units[slot] = Unit(name, columns, int(self.pool.sizes[slot]), multiplier)
         return self._units[slot]
@@ -58,7 +58,9 @@ class Assembler:
     def plain(self, fit: Fit) -> Candidate:
         """A fit as a candidate, without evidence."""
         plain = maximum_likelihood(self.pool, fit) if self.original is None else regress(self.pool, fit, self.original)
-        columns, coef, intercept = self.pool.scale.to_user(fit.slots, *(plain or (fit.coef, fit.fixed_coef)))
+        reported, loss = plain or (fit.coef, fit.fixed_coef), self.pool.problem.loss
+        columns, coef, intercept = self.pool.scale.to_user(fit.slots, *reported)
+        baseline = loss.baseline(self.pool.predictor(fit.rows, *reported)) if loss.family.is_censored else None
         slots = self._in_column_order(fit)
         value = self.board.value(fit) * self.board.pricing.report_scale
         units, numbers = [self._unit(slot) for slot in slots], self.pool.units[slots].tolist()
@@ -67,7 +69,9 @@ class Assembler:
             units = [replace(unit, size=size) for unit, size in zip(units, paid, strict=True)]
         selected = len(columns) - len(self.pool.problem.kept_block)
         separated = plain is None or self.pool.problem.fixed_separate
-        return Candidate(units, numbers, fit.deviance, value, columns, coef, intercept, separated, selected)
+        return Candidate(
+            units, numbers, fit.deviance, value, columns, coef, intercept, separated, selected, baseline=baseline
+        )
 
     def _rise(self, fit: Fit) -> float:
         return self.board.gap(fit) * self.board.pricing.report_scale

@@ -15,7 +15,7 @@ from sparsegic.noise.law import NoiseLaw
 from sparsegic.noise.scales import dispersion
 from sparsegic.noise.scores import Scores, scores_against
 from sparsegic.search.scoreboard import Scoreboard, moved
-from sparsegic.solvers import Fit, Problem
+from sparsegic.solvers import Fit, Problem, refit
 from sparsegic.solvers.geometry import geometry
 from sparsegic.solvers.refit import Model
 
@@ -92,21 +92,44 @@ class Calibration:
 
     def members(self, fit: Fit, local: Local, pricing: Pricing) -> dict[int, float]:
         """The multiplier of each of a model's slots, judged against the model without it."""
-        board, law, factors = self.board, self.law, dict.fromkeys(fit.model, 1.0)
-        prices = _last_prices(pricing, self.pool.paid_sizes(fit.slots))
-        doubtful = self._cautious_evidence(fit, local) < prices
-        slots, prices = fit.slots[doubtful], prices[doubtful]
-        gains, evidence = np.zeros((2, len(slots)))
-        for k, slot in enumerate(slots.tolist()):
-            without = board.fit(moved(fit.model, drop=slot), fit)
-            (evidence[k],) = law.evidence(self._scores(without, slots[[k]]), prices[[k]], local.pearson)
-            gains[k] = pricing.misfit(without.deviance) - pricing.misfit(fit.deviance)
-            self._judged_against[slot] = without.model
-        factors |= zip(slots.tolist(), map(multiplier, gains, evidence, prices), strict=True)
-        passed = evidence >= prices
-        if len(slots) > 1 and passed.any() and pricing.logarithmic:
-            factors |= self._together(fit, fit.slots[~doubtful], slots[passed], prices[passed], pricing)
+        board, law, pool, factors = self.board, self.law, self.pool, dict.fromkeys(fit.model, 1.0)
+        own_prices, cautious = self._last_prices(fit, pricing), self._cautious_evidence(fit, local)
+        is_parent, prices = np.isin(fit.slots, pool.parents_of(fit.slots)), own_prices
+        if is_parent.any():  # a term must also pay what its parents do not
+            unpaid = np.zeros(len(pool) + 1)
+            unpaid[fit.slots] = np.maximum(own_prices - cautious, 0)
+            prices = own_prices + unpaid[pool.parents[fit.slots]].sum(axis=1)
+        doubtful, evidence = cautious < prices, np.zeros(len(prices))
+        for k in np.flatnonzero(doubtful).tolist():
+            slot, others = fit.model[k], moved(fit.model, drop=fit.model[k])
+            without = refit(pool, others, fit) if is_parent[k] else board.fit(others, fit)
+            (evidence[k],) = law.evidence(self._scores(without, fit.slots[[k]]), prices[[k]], local.pearson)
+            gain, self._judged_against[slot] = pricing.misfit(without.deviance) - pricing.misfit(fit.deviance), others
+            if evidence[k] < min(gain, prices[k]):
+                # A parent may gain next to nothing, so its price rises only by the part of that gain which is in doubt.
+                least = 1 + (gain - evidence[k]) / own_prices[k]
+                factors[slot] = least if is_parent[k] else max(least, multiplier(gain, evidence[k], prices[k]))
+        doubtful &= ~is_parent
+        passed = doubtful & (evidence >= prices)
+        if doubtful.sum() > 1 and passed.any() and pricing.logarithmic:
+            factors |= self._together(fit, fit.slots[~doubtful], fit.slots[passed], prices[passed], pricing)
         return factors
+
+    def _last_prices(self, fit: Fit, pricing: Pricing) -> Floats:
+        """What each of a model's units adds to its penalty, before any multiplier."""
+        units, sizes = self.pool.units[fit.slots], self.pool.paid_sizes(fit.slots)
+        if len(self.pool.parents):
+            return pricing.prices_beside(units, sizes, units, len(fit.rows) - 1)
+        plain, listed = pricing.with_noise({}, 1.0), sizes.tolist()
+
+        def penalty(own: list[int]) -> float:
+            return plain.penalty(range(len(own)), own)
+
+        added = {
+            size: penalty(listed) - penalty(listed[: listed.index(size)] + listed[listed.index(size) + 1 :])
+            for size in set(listed)
+        }
+        return np.array([added[size] for size in listed])
 
     def _together(self, fit: Fit, sure: Ints, slots: Ints, prices: Floats, pricing: Pricing) -> dict[int, float]:
         """Chance units can absorb the noise that should price each other, so they must also pass from below.
@@ -162,7 +185,9 @@ class Calibration:
         slots = np.array([slot for slot in range(len(pool)) if slot not in done], np.int64)
         for part in split(len(slots), max(int(_BLOCK_VALUES * len(pool) / max(pool.block.size, 1)), 1)):
             scores = self._scores(trusted, slots[part])
-            prices = self.board.pricing.prices(pool.sizes[slots[part]], len(trusted.model), len(trusted.rows))
+            prices = self.board.pricing.prices_beside(
+                pool.units[slots[part]], pool.sizes[slots[part]], pool.units[trusted.slots], len(trusted.rows)
+            )
             likeness = np.mean((scores.directions @ unit_length(fitted * scores.root).T) ** 2, axis=1)
             gains = np.maximum(law.gains(scores), unearned * likeness)
             shown = np.flatnonzero(gains > _TELLING * prices)
@@ -183,17 +208,3 @@ def _hidden_noise(basis: Floats, copies: Floats) -> Floats:
     """Factors that restore the residuals of the rows that the model fits most closely."""
     free = np.maximum(1 - np.einsum("ij,ij->j", basis, basis) / copies, 0.02)
     return np.maximum(np.average(free, weights=copies) / free, 1.0)
-
-
-def _last_prices(pricing: Pricing, sizes: Ints) -> Floats:
-    """What each of a model's units adds to its penalty, before any multiplier."""
-    plain, listed = pricing.with_noise({}, 1.0), sizes.tolist()
-
-    def penalty(own: list[int]) -> float:
-        return plain.penalty(range(len(own)), own)
-
-    added = {
-        size: penalty(listed) - penalty(listed[: listed.index(size)] + listed[listed.index(size) + 1 :])
-        for size in set(listed)
-    }
-    return np.array([added[size] for size in listed])

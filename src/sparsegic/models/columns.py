@@ -186,4 +186,4 @@ class Columns(Staged):
         )
 
     def _assembler(self) -> Assembler:
-        return Assembler(self.steps.board, self.prepared.schema.features, self._original)
+        return Assembler(self.steps.board, self.prepared.schema, self._original)

@@ -28,7 +28,7 @@ class _Found:
     """One response's selection, with its standardized columns."""
 
     def __init__(self, steps: ColumnSteps, prepared: Prepared) -> None:
-        self.steps, self.assembler = steps, Assembler(steps.board, prepared.schema.features)
+        self.steps, self.assembler = steps, Assembler(steps.board, prepared.schema)
         self.model, self.rule = self.assembler.plain(steps.board.best), steps.board.pricing.criterion
         self.columns = self.model.columns[: self.model.n_selected]
         self.block = prepared.problem.columns.gather(self.columns)

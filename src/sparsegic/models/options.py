@@ -1,6 +1,6 @@
 """The options of a selection that are not about the data, checked once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 from sparsegic._arrays import Floats
 from sparsegic._progress import Report
 from sparsegic.criteria import Calibrated, Criterion, CriterionLike, as_criterion
+from sparsegic.data.features import as_items
 from sparsegic.data.options import penalty_values, size_or_none, whole_number
 from sparsegic.errors import InputError, instance_of, option, unknown
 from sparsegic.screening import Ranking, Request, screener
@@ -34,7 +35,14 @@ class Options:
     lambdas: Floats | None = None
     """Descending."""
     threshold: float | None = None
+    smooth: Any = False
+    interactions: Any = False
+    """Each of these two is True, False or some columns."""
     report: Report = lambda _: None
+
+    @property
+    def has_terms(self) -> bool:
+        return self.smooth is not False or self.interactions is not False
 
 
 def read_options(
@@ -50,6 +58,8 @@ def read_options(
     penalty: str | Lasso = "lasso",
     lambdas: Any = None,
     threshold: float | None = None,
+    smooth: Any = False,
+    interactions: Any = False,
 ) -> Options:
     """Check all that can be checked without the data."""
     structure, penalty = as_structure(structure), as_penalty(penalty)
@@ -75,7 +85,16 @@ def read_options(
         penalty=penalty,
         lambdas=None if lambdas is None else np.sort(penalty_values(lambdas))[::-1],
         threshold=size_or_none(threshold, "threshold"),
+        smooth=_all_or_some(smooth),
+        interactions=_all_or_some(interactions),
     )
+
+
+def _all_or_some(columns: Any) -> Any:
+    if isinstance(columns, bool | np.bool_):
+        return bool(columns)
+    columns = list(columns) if isinstance(columns, Iterator) else columns
+    return columns if as_items(columns) else False
 
 
 def as_structure(structure: str | Norm) -> str | Norm:

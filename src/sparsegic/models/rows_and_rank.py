@@ -48,7 +48,7 @@ class RowsAndRank(Staged):
             combined = working.with_response(fits.combinations[: best.rank] @ working.loss.y, working.joint)
             yield (steps := ColumnSteps(combined, self.options))
             self.limits += steps.all_limits()
-            self._consider(Assembler(steps.board, self.prepared.schema.features).plain(steps.board.best))
+            self._consider(Assembler(steps.board, self.prepared.schema).plain(steps.board.best))
 
     @property
     def pricing(self) -> Pricing:

@@ -15,6 +15,7 @@ from sparsegic.results.associations import Associations
 from sparsegic.results.column_plots import GenomeMap
 from sparsegic.results.evidence import Stability, Tabular, Validation
 from sparsegic.results.posterior import Findings, Posterior
+from sparsegic.results.summary import count_terms
 
 Kind = TypeVar("Kind")
 Figures = Iterator[tuple[str, Any]]
@@ -28,6 +29,9 @@ def figures(job: Job, evidence: list[Tabular], genome_map: tuple[Any, Any]) -> F
 
     fit, inputs, features = job.fit, job.inputs, job.fit.schema.features
     post = findings.posterior if (findings := find(Findings)) else None
+    if count_terms(fit)[0]:
+        caption = "Each curved effect, with its straight line. The marks are the knots, at quantiles of the column."
+        yield caption, fit.plot_curves()
     if len(features.shape) == 1 and len(inputs.prepared.problem.groups):
         genome = GenomeMap.of(features, *genome_map)
         if marginal := find(Associations):
@@ -83,6 +87,7 @@ def _lasso_path(job: Job) -> tuple[str, Any]:
     data = {name: value for name, value in inputs.options.items() if name not in ("transform", "min_expression")}
     solutions = path(inputs.X, inputs.y, n_lambdas=30, min_ratio=0.2, tolerance=1e-3, **data)
     strongest = [unit.columns[0] for unit in sorted(fit.units, key=lambda unit: -(unit.rise or 0))]
+    strongest = [column for column in strongest if column < features.count]
     names = features.names_of(np.arange(features.count), levels=True)
     caption = "The lasso path, with the strongest selected columns in colour."
     caption += " It ignores the dependence between rows." if fit.dependence != "none" else ""

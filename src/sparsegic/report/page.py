@@ -13,8 +13,8 @@ from sparsegic.resampling.job import Job
 from sparsegic.results.evidence import Tabular
 from sparsegic.results.graph import Graph
 from sparsegic.results.selection import Selection
-from sparsegic.results.summary import about_family, headline, tables
-from sparsegic.results.text import html_table, plural
+from sparsegic.results.summary import about_family, about_terms, headline, tables
+from sparsegic.results.text import DEPENDENCE_WORDS, html_table, plural
 
 _SEARCHES = {
     "auto": "screening, the penalized path and a stepwise search",
@@ -40,7 +40,7 @@ def render(
     return _page(
         title=title,
         headline=f"Selected {headline(fit)} from {plural(fit.n, 'row')}.",
-        about=about_family(fit),
+        about=[*about_family(fit), *about_terms(fit)],
         tables=shown,
         notes=fit.notes,
         figures=[_embedded(*pair) for pair in figures(Job(X, y, options, fit), list(evidence.values()), genome_map)],
@@ -74,7 +74,11 @@ def _embedded(caption: str, figure: Any) -> tuple[str, str, bool]:
     """With the image as text, and whether it needs the page's whole width."""
     image = io.BytesIO()
     figure.savefig(image, format="png", dpi=170)
-    return caption, base64.b64encode(image.getvalue()).decode(), figure.get_figwidth() > 2 * figure.get_figheight()
+    return (
+        caption,
+        base64.b64encode(image.getvalue()).decode(),
+        figure.get_figwidth() > min(2 * figure.get_figheight(), 9),
+    )
 
 
 def methods(fit: Selection) -> str:
@@ -95,6 +99,10 @@ def methods(fit: Selection) -> str:
         f"{plural(fit.n, 'observation')} with sparsegic {__version__}, by minimizing {criterion}.",
         f"Candidate models came from {_SEARCHES.get(fit.search, fit.search)}, and were refitted without a penalty.",
     ]
+    if hierarchy := fit.pricing.dims.hierarchy:
+        kinds = {"natural cubic splines": hierarchy.n_curves, "two-way interactions": hierarchy.n_pairs}
+        if offered := " and ".join(kind for kind, count in kinds.items() if count):
+            sentences.append(f"Models could have {offered}, each only beside the linear terms of its columns.")
     if fit.parameters:
         sentences += about_family(fit)
     if fit.structures:
@@ -106,8 +114,7 @@ def methods(fit: Selection) -> str:
     if fixed := list(dict.fromkeys(schema.names_of(fit.model.columns[fit.model.n_selected :]))):
         sentences.append(f"Every model was adjusted for {', '.join(fixed)}.")
     if fit.dependence != "none":
-        kinds = {"time": "serial correlation", "clusters": "clustering", "kinship": "relatedness"}
-        kind = " and ".join(kinds[name] for name in fit.dependence.split("+"))
+        kind = " and ".join(DEPENDENCE_WORDS[name] for name in fit.dependence.split("+"))
         sentences.append(f"The selection was corrected for {kind} among the observations.")
     if fit.pricing.max_size is not None:
         sentences.append(f"Models were limited to {plural(fit.pricing.max_size, 'unit')}.")

@@ -12,7 +12,9 @@ _FOLD_ROWS = 5
 
 def observed_like(loss: Loss, predicted: Floats) -> Floats:
     """The response with a row a data row: numbers, indicators of the classes, or times beside events."""
-    return loss.data[:2].T if loss.family.is_censored else loss.data.T.reshape(predicted.shape)
+    if loss.family.is_censored:
+        return np.vstack([loss.data[3:], loss.data[:2]]).T
+    return loss.data.T.reshape(predicted.shape)
 
 
 def scores_of(loss: Loss, predicted: Floats, has_classes: bool, taken: Bools, folds: Ints) -> dict[str, float]:
@@ -45,21 +47,29 @@ def main_measure(measures: list[str]) -> tuple[str, int]:
 
 def concordance(data: Floats, risks: Floats, weights: Floats) -> float:
     """Harrell's C, within strata: of the pairs whose order of events is known, the share that the risks get right."""
-    right, pairs = 0.0, 0.0
+    right, pairs, starts = 0.0, 0.0, data[3] if len(data) > 3 else np.full(len(risks), -np.inf)
     for stratum in np.unique(data[2]):
-        time, event, risk, weight = (values[data[2] == stratum] for values in (*data[:2], risks, weights))
-        order = np.lexsort((event, -time))  # a censored row outlives an event at the same time
-        runs = np.flatnonzero(np.r_[True, (np.diff(time[order]) != 0) | (np.diff(event[order]) != 0), True])
-        own = _count_pairs(np.unique(risk, return_inverse=True)[1][order], (event * weight)[order], weight[order], runs)
+        rows = np.flatnonzero(data[2] == stratum)
+        rows = rows[np.lexsort((data[1, rows], -data[0, rows]))]  # a censored row outlives an event at the same time
+        time, event, start = data[0, rows], data[1, rows], starts[rows]
+        runs = np.flatnonzero(np.r_[True, (np.diff(time) != 0) | (np.diff(event) != 0), True])
+        entrants = np.argsort(-start)
+        entries = np.r_[0, (-start[entrants]).searchsorted(-time[runs[:-1]], "right")]
+        ranks = np.unique(risks[rows], return_inverse=True)[1]
+        own = _count_pairs(ranks, event * weights[rows], weights[rows], runs, entrants, entries)
         right, pairs = right + own[0], pairs + own[1]
     return right / pairs if pairs else 0.5
 
 
 @kernel
-def _count_pairs(ranks: Ints, events: Floats, weights: Floats, runs: Ints) -> tuple[float, float]:
-    """A Fenwick tree holds the weight, by rank, of the rows that have lived longer."""
+def _count_pairs(
+    ranks: Ints, events: Floats, weights: Floats, runs: Ints, entrants: Ints, entries: Ints
+) -> tuple[float, float]:
+    """A Fenwick tree holds the weight, by rank, of the rows that are at risk at a run's time and live longer."""
     tree, right, pairs, later = np.zeros(len(ranks) + 1), 0.0, 0.0, 0.0
     for run in range(len(runs) - 1):
+        for i in entrants[entries[run] : entries[run + 1]]:
+            later += _add_weight(tree, ranks[i], -weights[i])
         for i in range(runs[run], runs[run + 1]):
             pairs += events[i] * later
             for node in (ranks[i], ranks[i] + 1):  # so that equal risks count for a half
@@ -67,8 +77,14 @@ def _count_pairs(ranks: Ints, events: Floats, weights: Floats, runs: Ints) -> tu
                     right += events[i] * tree[node] / 2
                     node -= node & -node
         for i in range(runs[run], runs[run + 1]):
-            later, node = later + weights[i], ranks[i] + 1
-            while node < len(tree):
-                tree[node] += weights[i]
-                node += node & -node
+            later += _add_weight(tree, ranks[i], weights[i])
     return right, pairs
+
+
+@kernel
+def _add_weight(tree: Floats, rank: int, weight: float) -> float:
+    node = rank + 1
+    while node < len(tree):
+        tree[node] += weight
+        node += node & -node
+    return weight

@@ -9,6 +9,7 @@ from scipy.special import fdtrc, stdtrit
 
 from sparsegic._arrays import Bools, Floats, Ints
 from sparsegic.criteria import Calibrated
+from sparsegic.data.expansion import Expansion
 from sparsegic.data.prepare import Prepared
 from sparsegic.dependence import Correlation, Form, Serial
 from sparsegic.dependence.assumptions import objection_to
@@ -20,6 +21,7 @@ from sparsegic.results.evidence import Inference, Interval
 from sparsegic.solvers import Problem
 from sparsegic.solvers.newton import newton
 from sparsegic.solvers.nuisance import fit_family
+from sparsegic.terms.derived import Curve
 
 _SPARE_UNITS = 5
 _LENIENT = 0.5  # an error rate: a test is valid only if the first half has missed nothing
@@ -27,7 +29,7 @@ _LENIENT = 0.5  # an error rate: a test is valid only if the first half has miss
 
 class _Half(NamedTuple):
     p_values: dict[str, float]
-    bounds: dict[int, tuple[float, float, float]]
+    bounds: dict[str, tuple[float, float, float]]
 
 
 def split_inference(job: Job, splits: int, level: float, rng: np.random.Generator) -> Inference:
@@ -45,11 +47,12 @@ def split_inference(job: Job, splits: int, level: float, rng: np.random.Generato
         k: p for k, p in adjusted.items() if p < 1
     }
     intervals = {}
-    for column in sorted({column for half in halves for column in half.bounds}):
-        estimates, lows, highs = zip(*(half.bounds[column] for half in halves if column in half.bounds), strict=True)
+    for name in dict.fromkeys(name for half in halves for name in half.bounds):
+        estimates, lows, highs = zip(*(half.bounds[name] for half in halves if name in half.bounds), strict=True)
         if len(estimates) > middle:  # a split that did not select the column says nothing about it
-            interval = Interval(float(np.median(estimates)), sorted(lows, reverse=True)[middle], sorted(highs)[middle])
-            intervals[job.fit.schema.names_of(np.array([column]), levels=True)[0]] = interval
+            intervals[name] = Interval(
+                float(np.median(estimates)), sorted(lows, reverse=True)[middle], sorted(highs)[middle]
+            )
     return Inference(dict(sorted(adjusted.items(), key=lambda item: item[1])), intervals, level, splits)
 
 
@@ -58,6 +61,8 @@ def _test(job: Job, first: Bools, level: float) -> _Half:
     if isinstance(options.rule, Calibrated):
         options = replace(options, rule=replace(options.rule, error_rate=_LENIENT))
     fit, held_out = select_from(job.inputs.on_rows(first), options), job.inputs.on_rows(~first).prepared
+    if options.has_terms:
+        held_out = Expansion(held_out, options.smooth, options.interactions).with_terms(fit.schema.terms)
     room = held_out.problem.sample.draws / 8
     larger = [c for c in fit.candidates if c.size <= fit.model.size + _SPARE_UNITS and c.n_selected <= room]
     model = max([fit.model, *larger], key=lambda candidate: candidate.size)
@@ -78,7 +83,10 @@ def _test(job: Job, first: Bools, level: float) -> _Half:
     factor = held_out.problem.columns.factor[columns]
     margins = stdtrit(df, 1 - (1 - level) / 4) * np.sqrt(covariance.diagonal())
     bounds = np.column_stack([coef, coef - margins, coef + margins]) * factor[:, None]
-    return _Half(p_values, {column: tuple(bounds[k].tolist()) for column, k in place.items() if identified[k]})
+    names = fit.schema.names_of(columns, levels=True)
+    # Each half has its own knots, so the coefficients of a curve cannot be compared.
+    shown = [k for j, k in sorted(place.items()) if identified[k] and not isinstance(fit.schema.term_of(j), Curve)]
+    return _Half(p_values, {names[k]: tuple(bounds[k].tolist()) for k in shown})
 
 
 def _spans_itself(problem: Problem, columns: Ints, own: list[int]) -> bool:

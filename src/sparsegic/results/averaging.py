@@ -12,8 +12,9 @@ from sparsegic.criteria import Pricing
 from sparsegic.results.records import Candidate
 from sparsegic.search.chains import Chains
 from sparsegic.search.gibbs import Target
-from sparsegic.search.prior import MANY, ModelPrior, Outside
+from sparsegic.search.prior import MANY, ModelPrior, Outside, typical_size
 from sparsegic.search.quadratic import Quadratic
+from sparsegic.search.term_prior import term_prior
 from sparsegic.solvers.scaling import PoolScale
 
 _NEGLIGIBLE = 1e-4
@@ -40,8 +41,11 @@ def average_pool(parts: PoolAverage, model: Candidate, pricing: Pricing) -> Cand
     if pricing.criterion.paper_scale or model.deviance <= quadratic.floor:
         return model
     sizes, information = np.diff(scale.starts), float(quadratic.gram.diagonal().mean())
+    groups, no_units = scale.columns.groups, scale.units[:0]
     multipliers = np.array([pricing.criterion.multiplier(unit) for unit in scale.units.tolist()])
-    doubts = np.fmin((multipliers - 1) * np.minimum(pricing.prices(sizes), _VETO) / 2, _VETO)
+    doubts = np.fmin(
+        (multipliers - 1) * np.minimum(pricing.prices_beside(scale.units, sizes, no_units, 0), _VETO) / 2, _VETO
+    )
     df, variance = (quadratic.scale, 0.0) if quadratic.logarithmic else (0.0, 1 / quadratic.scale)
     # The units that stay are profiled out, so that no prior shrinks them.
     staying, start = (
@@ -54,8 +58,9 @@ def average_pool(parts: PoolAverage, model: Candidate, pricing: Pricing) -> Cand
     rss = np.array([quadratic.rss - np.vdot(held_coef, quadratic.score[:, held])])
     no_background = np.zeros((len(gram), 0)), np.zeros((1, 0))
     target = Target(gram, *no_background, score[None], rss, np.zeros(1), scale.starts, doubts, float(df), variance)
-    outside = Outside.of_noise(dims.n_units - len(sizes), dims.n_units, int(np.median(sizes)), 1)
-    prior = ModelPrior(len(sizes), outside, 1, information, not quadratic.logarithmic, MANY)
+    target, lines = target._replace(terms=term_prior(groups, scale.units, staying)), sizes[scale.units < groups.n_lines]
+    outside = Outside.of_noise(dims.n_units - len(lines), dims.n_units, typical_size(lines), 1)
+    prior = ModelPrior(len(lines), outside, 1, information, not quadratic.logarithmic, MANY)
     chains = Chains(start, np.full(len(start), dims.sample.draws), seed=0)
     chains.burn_in(target, prior)
     coef = chains.run(target, prior, chains.affordable(target, ())).coef[0]
@@ -63,7 +68,7 @@ def average_pool(parts: PoolAverage, model: Candidate, pricing: Pricing) -> Cand
     norms = run_norms(coef, scale.starts)
     rows = positions_in(scale.starts, slots := np.flatnonzero(norms > _NEGLIGIBLE * norms.max()))
     fixed_coef = parts.fixed_coef - coef[:, rows] @ quadratic.give[rows]
-    dense = None if parts.relatives is None else parts.relatives / scale.columns.factor[scale.columns.groups.distinct]
+    dense = None if parts.relatives is None else parts.relatives / scale.columns.factor[groups.distinct]
     return model.as_average(*scale.to_user(slots, coef[:, rows], fixed_coef, dense))
 
 

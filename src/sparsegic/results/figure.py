@@ -10,9 +10,10 @@ COLOURS = (ORANGE, "#2a9d5c", "#7b4fb3", "#d9a400", "#d6336c", "#12a4b8")
 LABELLED = 6
 
 
-def new_figure(panels: int = 1, height: float = 3.2, width: float = 4.6) -> tuple[Any, Any]:
-    figure = require("matplotlib.figure", "report").Figure((width * panels, height), layout="constrained")
-    axes = figure.subplots(1, panels, squeeze=False)[0]
+def new_figure(panels: int = 1, height: float = 3.2, width: float = 4.6, per_row: int = 8) -> tuple[Any, Any]:
+    rows, columns = -(-panels // per_row), min(panels, per_row)
+    figure = require("matplotlib.figure", "report").Figure((width * columns, height * rows), layout="constrained")
+    axes = [figure.add_subplot(rows, columns, k + 1) for k in range(panels)]
     for panel in axes:
         panel.spines[["top", "right"]].set_visible(False)
     return figure, axes

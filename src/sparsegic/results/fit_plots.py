@@ -11,7 +11,7 @@ _BINS, _LEAST_BIN = 10, 15
 
 
 def fitted(observed: Floats, predicted: Floats, label: str = "fitted", classes: Array | None = None) -> Any:
-    """Times and events, which are two columns against one, are shown as survival curves."""
+    """Times and events, which are several columns against one, are shown as survival curves."""
     if observed.shape != predicted.shape:
         return _survival(observed, predicted, label)
     if classes is not None:
@@ -28,9 +28,10 @@ def _survival(observed: Floats, risks: Floats, label: str) -> Any:
     figure, (axes,) = new_figure()
     thirds = np.searchsorted(np.quantile(risks, [1 / 3, 2 / 3]), risks)
     for third, (name, colour) in enumerate((("low", BLUE), ("middle", GREY), ("high", ORANGE))):
-        time, event = observed[thirds == third].T
+        *start, time, event = observed[thirds == third].T
         order = np.lexsort((-event, time))
-        alive = np.cumprod(1 - event[order] / np.arange(len(time), 0, -1))
+        not_yet = len(time) - np.sort(start[0]).searchsorted(time[order]) if start else 0
+        alive = np.cumprod(1 - event[order] / (np.arange(len(time), 0, -1) - not_yet))
         if len(time):
             axes.step(np.r_[min(time.min(), 0), time[order]], np.r_[1, alive], where="post", color=colour, label=name)
     axes.set(xlabel="time", ylabel="share without an event", ylim=(0, 1.02))

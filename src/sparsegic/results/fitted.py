@@ -2,23 +2,22 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from sparsegic._arrays import Array, Floats, Ints
 from sparsegic._factored import Factors, svd
 from sparsegic.criteria import CV, Calibrated, Criterion, Pricing
-from sparsegic.data.features import read_features
-from sparsegic.data.labels import aligned, labels_of
 from sparsegic.data.response import as_probabilities
 from sparsegic.data.schema import Schema
-from sparsegic.data.vectors import as_numbers, row_vector
-from sparsegic.design.matrices import Sampling
-from sparsegic.errors import InputError, unknown, worded
+from sparsegic.data.vectors import as_array, as_numbers
+from sparsegic.errors import InputError
 from sparsegic.results.averaging import PoolAverage, average_candidates, average_pool
 from sparsegic.results.notes import notes_on
+from sparsegic.results.prediction import Kind, NewRows
 from sparsegic.results.records import Candidate, NearMiss, Unit
+from sparsegic.terms.derived import Curve
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -79,7 +78,7 @@ class Fitted:
     def coef(self) -> Floats:
         """The coefficients on the scale of X, with the shape (p,), (p, q) or (p1, p2).
 
-        Text columns add indicators past the p columns; `coefficients` has them by name.
+        Text columns add indicators past the p columns. Curves and interactions are not here. `coefficients` has all.
         """
         model, features = self.model, self.schema.features
         if model.factors is not None:
@@ -96,7 +95,7 @@ class Fitted:
 
     @property
     def covariate_coef(self) -> Floats:
-        coef = self.model.coef[:, self.model.columns >= self.schema.features.count].T
+        coef = self.model.coef[:, self.model.columns >= self.schema.count].T
         return coef if coef.shape[1] > 1 else coef[:, 0]
 
     @property
@@ -181,13 +180,28 @@ class Fitted:
         """What a reader must know to interpret the result."""
         return notes_on(self.model, self.near_misses, self.pricing, self.uncorrected_size) + self.limits + self.findings
 
+    def curve(self, column: str | int, values: Any) -> Floats:
+        """What a column adds to the linear predictor at these values, by its line and any curve, up to a constant.
+
+        The columns that it interacts with are at their means. Several classes have a column each.
+        """
+        place, values = self.schema.features.index(column), as_numbers(np.ravel(as_array(values)), "values")
+        if place in self.schema.features.encoding.baselines:
+            raise InputError(f"{column!r} has levels, and so no curve")
+        columns, coef = self.model.columns, self.model.coef
+        effect = coef[:, columns == place].sum(axis=1, keepdims=True) * values
+        for unit in self.units:
+            if isinstance(term := self.schema.term_of(unit.columns[0]), Curve) and term.column == place:
+                effect += coef[:, np.isin(columns, unit.columns)] @ term.evaluate(values[None])
+        return effect[0] if len(effect) == 1 else effect.T
+
     def predict(
         self,
         X: Any,
         *,
         covariates: Any = None,
         offset: Any = None,
-        kind: Literal["response", "mean", "link"] = "response",
+        kind: Kind = "response",
         averaged: bool = False,
     ) -> Array:
         """Predict class labels or means, or with `kind` always the mean (a probability) or the linear predictor.
@@ -195,22 +209,17 @@ class Fitted:
         A data frame's columns are matched by name, and only those in the model are needed. With `averaged`,
         many models are averaged by their posterior weights, which usually predicts better and needs more columns.
         """
-        if kind not in ("response", "mean", "link"):
-            raise unknown("kind", kind, ("response", "mean", "link"))
-        if self.schema.uses_offset and offset is None:
-            advice = worded(python="pass the new rows' offset, or offset=0", command="name its column with --offset")
-            raise InputError(f"the model was fitted with an offset; {advice}")
-        model, features = self.averaged_model if averaged else self.model, self.schema.features
-        eta = self.schema.combine(X, covariates, model.columns, model.coef) + model.intercept[:, None]
-        if model.factors is not None and features.sampled:
-            eta += Sampling(X.rows, X.columns, X.shape).forward(model.factors.factored())
-        elif model.factors is not None:
-            flat = model.factors.dense().reshape(1, -1)
-            eta += as_numbers(read_features(X).design.combine(np.arange(flat.size), flat)[0], "X")
-        eta += row_vector(aligned(offset, labels_of(X, covariates), "offset"), "offset", eta.shape[1], 0.0)
-        if kind == "link":
-            return eta[0] if len(eta) == 1 else eta.T
-        return self.schema.response.decode(eta, labels=kind == "response")
+        rows = NewRows(self.schema, X, covariates, offset)
+        return rows.decode(rows.predictors_of(self.averaged_model if averaged else self.model), kind)
+
+    def predict_survival(
+        self, X: Any, times: Any, *, strata: Any = None, covariates: Any = None, offset: Any = None
+    ) -> Floats:
+        """For a Cox model, the chance of no event up to each of the `times`: a row for each row of X.
+
+        A row's values are taken to hold from time zero on. `strata` has a label for each row, or one for all.
+        """
+        return NewRows(self.schema, X, covariates, offset).survival(self.model, times, strata)
 
     @cached_property
     def averaged_model(self) -> Candidate:

@@ -17,13 +17,15 @@ from sparsegic.data.genotypes import Markers
 from sparsegic.data.response import Response
 from sparsegic.data.schema import Schema
 from sparsegic.errors import InputError
-from sparsegic.losses import FAMILIES, Family, Likelihood, Sample, as_family
+from sparsegic.losses import FAMILIES, Baseline, Family, Likelihood, Sample, as_family
 from sparsegic.results import model_file as file
 from sparsegic.results.graph import Graph
 from sparsegic.results.posterior import Posterior
 from sparsegic.results.records import Candidate, NearMiss, Signal, Substitute, Unit, Weights
 from sparsegic.results.selection import Selection
 from sparsegic.terms import Groups
+from sparsegic.terms.derived import Curve, Pair, Term, Terms
+from sparsegic.terms.hierarchy import Hierarchy
 
 
 def load(path: str | PathLike[str], family: Family | None = None) -> Any:
@@ -48,17 +50,19 @@ def load(path: str | PathLike[str], family: Family | None = None) -> Any:
 def _selection(result: file.SelectionResult, family: Likelihood | None) -> Selection:
     schema, response, criterion = result.schema, result.schema.response, result.criterion
     family = family or type(FAMILIES[response.family])(**result.family_settings)
+    classes = None if response.classes is None else np.array(response.classes)
     return Selection(
         model=_candidate(result.model),
         candidates=[_candidate(fit) for fit in result.candidates],
         near_misses=[NearMiss(m.name, float(m.gain), float(m.price), float(m.multiplier)) for m in result.near_misses],
         schema=Schema(
             features=_features(schema.features),
-            response=Response(family, None if response.classes is None else np.array(response.classes), response.names),
+            response=Response(family, classes, response.names, response.strata),
             covariates=None if schema.covariates is None else _features(schema.covariates),
             kept=np.array(schema.kept, np.int64),
             grouped=schema.grouped,
             uses_offset=schema.uses_offset,
+            terms=Terms([_term(term) for term in schema.terms]),
         ),
         pricing=PRICINGS[result.pricing](_rule(criterion), _dimensions(criterion.dimensions), criterion.max_size),
         structure=result.structure,
@@ -99,7 +103,12 @@ def _candidate(fit: file.Fit) -> Candidate:
         n_selected=fit.n_selected,
         rank=fit.rank,
         factors=None if fit.factors is None else Factors(*(np.array(part, float) for part in fit.factors)),
+        baseline=None if fit.baseline is None else _baseline(fit.baseline),
     )
+
+
+def _baseline(saved: file.Baseline) -> Baseline:
+    return Baseline(np.array(saved.strata, np.int64), np.array(saved.times, float), np.array(saved.hazards, float))
 
 
 def _unit(unit: file.Unit) -> Unit:
@@ -141,6 +150,17 @@ def _features(columns: file.Columns) -> Features:
     )
 
 
+def _term(saved: file.Curve | file.Pair) -> Term:
+    if isinstance(saved, file.Curve):
+        return Curve(saved.column, np.array(saved.knots, float), np.array(saved.mixing, float))
+    return Pair(tuple(np.array(own, np.int64) for own in saved.parents), np.array(saved.centres, float))
+
+
+def _hierarchy(saved: file.Hierarchy) -> Hierarchy:
+    kinds, parents = np.array(saved.kinds, np.int64), np.array(saved.parents, np.int64).reshape(-1, 2)
+    return Hierarchy(saved.n_lines, kinds, parents, saved.n_curves, saved.n_pairs, saved.n_kept, saved.line_width)
+
+
 def _rule(criterion: file.Criterion) -> Criterion:
     if criterion.name == Calibrated.name:
         return _default_rule(msgspec.convert(criterion.settings, file.DefaultRule, str_keys=True))
@@ -172,6 +192,7 @@ def _dimensions(saved: file.Dimensions) -> Dimensions:
         ranks=None if saved.matrix is None else Ranks(saved.matrix, saved.fitted_by, saved.sampled),
         noise_gains=tuple(saved.noise_gains),
         inflation=saved.inflation,
+        hierarchy=None if saved.hierarchy is None else _hierarchy(saved.hierarchy),
     )
 
 

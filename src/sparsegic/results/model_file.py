@@ -40,6 +40,12 @@ class Unit(Struct):
     response: int | None
 
 
+class Baseline(Struct):
+    strata: list[int]
+    times: list[float]
+    hazards: list[float]
+
+
 class Fit(Struct):
     units: list[Unit]
     numbers: list[int]
@@ -52,6 +58,7 @@ class Fit(Struct):
     n_selected: int
     rank: int | None
     factors: tuple[Matrix, list[float], Matrix] | None
+    baseline: Baseline | None = None
 
 
 class NearMiss(Struct):
@@ -91,6 +98,18 @@ class Response(Struct):
     family: str
     classes: list[bool | int | float | str] | None
     names: list[str] | None
+    strata: list[str] | None = None
+
+
+class Curve(Struct, tag="curve"):
+    column: int
+    knots: list[float]
+    mixing: Matrix
+
+
+class Pair(Struct, tag="pair"):
+    parents: tuple[list[int], list[int]]
+    centres: list[float]
 
 
 class Schema(Struct):
@@ -100,6 +119,7 @@ class Schema(Struct):
     kept: list[int]
     grouped: bool
     uses_offset: bool
+    terms: list[Curve | Pair] = []
 
 
 class DefaultRule(Struct):
@@ -108,6 +128,16 @@ class DefaultRule(Struct):
     dispersion: float
     competitors: int = 1
     by_structure: dict[str, "DefaultRule"] = {}
+
+
+class Hierarchy(Struct):
+    n_lines: int
+    kinds: list[int]
+    parents: list[tuple[int, int]]
+    n_curves: int
+    n_pairs: int
+    n_kept: int
+    line_width: float
 
 
 class Dimensions(Struct):
@@ -130,6 +160,7 @@ class Dimensions(Struct):
     noise_gains: list[float]
     n_events: float | None = None
     inflation: float = 1.0
+    hierarchy: Hierarchy | None = None
 
 
 class Criterion(Struct):

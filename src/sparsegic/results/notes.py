@@ -4,8 +4,14 @@ import math
 from dataclasses import replace
 
 from sparsegic.criteria import CV, Pricing
+from sparsegic.errors import worded
 from sparsegic.results.records import Candidate, NearMiss
 from sparsegic.results.text import plural
+
+_KEPT = (
+    "A kept column's coefficient is no estimate of its effect, since a confounder that resembles it is seldom selected "
+    "beside it. For a treatment's effect, use {}."
+)
 
 
 def notes_on(model: Candidate, near_misses: list[NearMiss], pricing: Pricing, uncorrected_size: int) -> list[str]:
@@ -16,6 +22,8 @@ def notes_on(model: Candidate, near_misses: list[NearMiss], pricing: Pricing, un
     one_list = type(pricing) is Pricing  # a composite model has no single next unit
     if one_list and 0 < model.size < dims.n_units and pricing.price(following, model.size, columns) == math.inf:
         notes.append("The model is as large as the size cap allows, so more may matter than it shows.")
+    if model.n_selected < len(model.columns) and len(model.coef) == 1 and dims.n_units:
+        notes.append(_KEPT.format(worded(python="sparsegic.effect", command="sparsegic effect")))
     if model.separated:
         notes.append(
             "The model separates some responses perfectly, so maximum likelihood has no finite coefficients for the "

@@ -7,9 +7,10 @@ import numpy as np
 
 from sparsegic._arrays import Floats, Ints
 from sparsegic._factored import Factors
-from sparsegic.errors import require
-from sparsegic.results.figure import BLUE, GREY, LABELLED, ORANGE, label_of, new_figure
+from sparsegic.errors import InputError, require
+from sparsegic.results.figure import BLUE, COLOURS, GREY, LABELLED, ORANGE, label_of, new_figure
 from sparsegic.results.fitted import Fitted
+from sparsegic.terms.derived import Curve
 
 
 def selection(fit: Fitted) -> Any:
@@ -30,6 +31,27 @@ def selection(fit: Fitted) -> Any:
         axes[1].set(xlabel="direction", ylabel="singular value")
     for panel in axes:
         panel.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
+    return figure
+
+
+def curves(fit: Fitted) -> Any:
+    """Each is drawn between its outer knots, which leave out only extreme rows. It is zero at the middle one."""
+    terms = (fit.schema.term_of(unit.columns[0]) for unit in fit.units if len(unit.columns))
+    if not (drawn := [term for term in terms if isinstance(term, Curve)]):
+        raise InputError("the model has no curve; smooth=True lets it have some")
+    figure, panels = new_figure(len(drawn), 2.6, 3.1, per_row=3)
+    scale = {"binomial": "log odds", "multinomial": "log odds", "cox": "log hazard"}.get(fit.family)
+    scale = scale or ("log mean" if fit.schema.response.family.link == "log" else "response")
+    for axes, term in zip(panels, drawn, strict=True):
+        (name,), values = fit.schema.names_of(term.parents[0]), np.linspace(term.knots[0], term.knots[-1], 200)
+        effects = fit.curve(name, values) - fit.curve(name, term.knots[len(term.knots) // 2])
+        axes.set_prop_cycle(color=(BLUE, *COLOURS))
+        lines = axes.plot(values, effects)
+        axes.axhline(0, color=GREY, linewidth=0.8, zorder=0)
+        axes.plot(term.knots, 0 * term.knots, "|", color=GREY, markersize=12, transform=axes.get_xaxis_transform())
+        axes.set(xlabel=label_of(name), ylabel=f"change in the {scale}")
+    if classes := fit.schema.response.headings:
+        panels[0].legend(lines[:LABELLED], map(label_of, classes[:LABELLED]), frameon=False, fontsize=8)
     return figure
 
 

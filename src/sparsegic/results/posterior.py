@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from html import escape
 from os import PathLike
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from sparsegic._arrays import Array, Floats, Ints
 from sparsegic.errors import InputError, option
 from sparsegic.results import column_plots
 from sparsegic.results.evidence import Contents, Tabular
+from sparsegic.results.prediction import Kind, NewRows
 from sparsegic.results.records import Weights
 from sparsegic.results.selection import Selection
 from sparsegic.results.text import plural, printable
@@ -48,6 +49,19 @@ class Posterior(Tabular):
         shared = np.bincount(groups.columns, self.weights.probabilities.repeat(groups.sizes), schema.features.count)
         shared[schema.kept] = 1
         return np.minimum(shared[: schema.features.width], 1.0)
+
+    @property
+    def terms(self) -> dict[str, float]:
+        """The probabilities of the curves and interactions that were weighed, by name, likeliest first."""
+        groups = self.weights.groups
+        units = self.ranking[self.selection.schema.is_derived(groups.columns[groups.starts[self.ranking]])]
+        return dict(zip(self.names_of(units), self.weights.probabilities[units].tolist(), strict=True))
+
+    def probability_of(self, column: int) -> float:
+        """For any column of a model, an indicator or a term's too."""
+        if (schema := self.selection.schema).term_of(column) is None:
+            return float(self.inclusion[schema.features.encoding.source(column)])
+        return self.terms.get(schema.names_of(np.array([column]))[0], 0.0)
 
     @property
     def converged(self) -> bool:
@@ -88,7 +102,7 @@ class Posterior(Tabular):
     def names_of(self, units: Ints) -> list[str]:
         if self.weights.groups.labels is not None:
             return [str(label) for label in self.weights.groups.labels[units]]
-        return self.selection.schema.names_of(self.weights.groups.columns[units])
+        return self.selection.schema.names_of(self.weights.groups.columns[self.weights.groups.starts[units]])
 
     def predict(
         self,
@@ -96,7 +110,7 @@ class Posterior(Tabular):
         *,
         covariates: Any = None,
         offset: Any = None,
-        kind: Literal["response", "mean", "link"] = "response",
+        kind: Kind = "response",
     ) -> Array:
         """As `Selection.predict`, by the posterior mean. That needs every candidate column."""
         return self.selection.predict(X, covariates=covariates, offset=offset, kind=kind, averaged=True)
@@ -104,6 +118,13 @@ class Posterior(Tabular):
     def predict_proba(self, X: Any, *, covariates: Any = None, offset: Any = None) -> Floats:
         """Class probabilities, a column for each of `classes`."""
         return self.selection.predict_proba(X, covariates=covariates, offset=offset, averaged=True)
+
+    def predict_survival(
+        self, X: Any, times: Any, *, strata: Any = None, covariates: Any = None, offset: Any = None
+    ) -> Floats:
+        """As `Selection.predict_survival`, by the posterior mean."""
+        fit = self.selection
+        return NewRows(fit.schema, X, covariates, offset).survival(fit.averaged_model, times, strata)
 
     def plot(self, positions: Any = None, chromosomes: Any = None) -> Any:
         """Each column's probability, with the credible sets in colour: by column, or along a map."""
@@ -144,9 +165,9 @@ class Posterior(Tabular):
         return np.argsort(-self.weights.probabilities, kind="stable")
 
     def _columns_of(self, units: Ints) -> Ints:
-        """Without a text column's further indicators, and each once."""
-        columns = self.weights.groups.columns_of(units)
-        return np.array(list(dict.fromkeys(columns[columns < self.selection.schema.features.width].tolist())), np.int64)
+        """Each once, without a text column's further indicators. A term stands for its parents."""
+        columns = self.selection.schema.inputs(self.weights.groups.columns_of(units))
+        return columns[columns < self.selection.schema.features.width]
 
 
 @dataclass(frozen=True, repr=False)
@@ -158,12 +179,17 @@ class Findings(Tabular):
 
     def caption(self) -> str:
         post = self.posterior
-        found, noun = len(post.discovered_units(self.fdr)), "group" if post.selection.schema.grouped else "variable"
+        found, noun = (
+            post.names_of(post.discovered_units(self.fdr)),
+            "group" if post.selection.schema.grouped else "variable",
+        )
+        n_terms = len(post.terms.keys() & set(found))
+        besides = f", and {plural(n_terms, 'term')} made of them," if n_terms else ""
         return " ".join(
             [
-                f"Discovered {found} of {plural(post.selection.n_candidates, noun)} at a false discovery rate of "
-                f"{100 * self.fdr:g}%. The table has the probability that each has a real effect. At least one "
-                f"member of a credible set has one, with a probability of {COVERAGE:.0%} or more.",
+                f"Discovered {len(found) - n_terms} of {plural(post.selection.n_candidates, noun)}{besides} at a false "
+                f"discovery rate of {100 * self.fdr:g}%. The table has the probability that each has a real effect. "
+                f"At least one member of a credible set has one, with a probability of {COVERAGE:.0%} or more.",
                 *post.weights.limits,
             ]
         )

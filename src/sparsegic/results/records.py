@@ -6,6 +6,7 @@ import numpy as np
 
 from sparsegic._arrays import Floats, Ints
 from sparsegic._factored import Factors
+from sparsegic.losses import Baseline
 from sparsegic.terms import Groups
 
 
@@ -69,6 +70,8 @@ class Candidate:
     rank: int | None = None
     factors: Factors | None = None
     """The coefficient of matrix samples, where it has low rank. Its entries are then not among `columns`."""
+    baseline: Baseline | None = None
+    """For survival times."""
 
     @property
     def size(self) -> int:
@@ -78,12 +81,13 @@ class Candidate:
     def support(self) -> Ints:
         return np.sort(self.columns[: self.n_selected])
 
-    def as_average(self, columns: Ints, coef: Floats, intercept: Floats) -> "Candidate":
+    def as_average(
+        self, columns: Ints, coef: Floats, intercept: Floats, baseline: Baseline | None = None
+    ) -> "Candidate":
         """A mean of models with the same kept columns and covariates as this one."""
         n_selected = len(columns) - (len(self.columns) - self.n_selected)
-        return replace(
-            self, units=[], numbers=[], columns=columns, coef=coef, intercept=intercept, n_selected=n_selected
-        )
+        fitted = replace(self, columns=columns, coef=coef, intercept=intercept, baseline=baseline)
+        return replace(fitted, units=[], numbers=[], n_selected=n_selected)
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,6 +13,8 @@ from sparsegic.losses import FAMILIES
 from sparsegic.results import model_file as file
 from sparsegic.results.fitted import Fitted
 from sparsegic.results.records import Candidate, Unit, Weights
+from sparsegic.terms.derived import Curve, Term
+from sparsegic.terms.hierarchy import Hierarchy
 
 
 def save_selection(fit: Fitted, path: str | PathLike[str], weights: Weights | None = None) -> None:
@@ -26,11 +28,12 @@ def save_selection(fit: Fitted, path: str | PathLike[str], weights: Weights | No
         near_misses=[file.NearMiss(miss.name, miss.gain, miss.price, miss.multiplier) for miss in fit.near_misses],
         schema=file.Schema(
             features=_columns(schema.features),
-            response=file.Response(family.name, classes, schema.response.names),
+            response=file.Response(family.name, classes, schema.response.names, schema.response.strata),
             covariates=None if schema.covariates is None else _columns(schema.covariates),
             kept=schema.kept.tolist(),
             grouped=schema.grouped,
             uses_offset=schema.uses_offset,
+            terms=[_term(term) for term in schema.terms.members],
         ),
         criterion=_criterion(fit.pricing),
         pricing=next(name for name, kind in PRICINGS.items() if type(fit.pricing) is kind),
@@ -76,12 +79,25 @@ def _fit(model: Candidate) -> file.Fit:
         n_selected=model.n_selected,
         rank=model.rank,
         factors=factors and (factors.left.tolist(), factors.singular_values.tolist(), factors.right.tolist()),
+        baseline=model.baseline and file.Baseline(*(part.tolist() for part in model.baseline)),
     )
 
 
 def _unit(unit: Unit) -> file.Unit:
     others = [file.Substitute(other.name, other.rise, other.equivalent) for other in unit.substitutes]
     return file.Unit(unit.name, unit.columns.tolist(), unit.size, unit.multiplier, unit.rise, others, unit.response)
+
+
+def _term(term: Term) -> file.Curve | file.Pair:
+    if isinstance(term, Curve):
+        return file.Curve(term.column, term.knots.tolist(), term.mixing.tolist())
+    return file.Pair((term.parents[0].tolist(), term.parents[1].tolist()), term.centres.tolist())
+
+
+def _hierarchy(own: Hierarchy) -> file.Hierarchy:
+    return file.Hierarchy(
+        own.n_lines, own.kinds.tolist(), own.parents.tolist(), own.n_curves, own.n_pairs, own.n_kept, own.line_width
+    )
 
 
 def _columns(features: Features) -> file.Columns:
@@ -126,6 +142,7 @@ def _criterion(pricing: Pricing) -> file.Criterion:
         balanced_n=sample.balanced_n,
         n_events=sample.n_events,
         inflation=dims.inflation,
+        hierarchy=None if dims.hierarchy is None else _hierarchy(dims.hierarchy),
         n_units=dims.n_units,
         n_columns=dims.n_columns,
         n_fixed=dims.n_fixed,

@@ -54,6 +54,10 @@ class Selection(Fitted):
         """The criterion against the model's size, and the singular values of a matrix, as a matplotlib figure."""
         return plots.selection(self)
 
+    def plot_curves(self) -> Any:
+        """A panel for each selected curve, with its straight line, as a matplotlib figure."""
+        return plots.curves(self)
+
     def save(self, path: str | PathLike[str]) -> None:
         """Write the whole result as JSON, atomically. `sparsegic.load` reads it."""
         from sparsegic.results.saving import save_selection  # which loads msgspec

@@ -9,11 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from sparsegic._arrays import Floats, Ints
 from sparsegic.data.vectors import plain_labels
 from sparsegic.results.fitted import Fitted
 from sparsegic.results.records import Unit
 from sparsegic.results.text import html_table, magnitude, number, plural, printable, table
+from sparsegic.terms.derived import Curve, Pair
 
+RATIOS = {"binomial": "odds ratio", "cox": "hazard ratio"}
+"""What the exponential of a coefficient is called."""
 _SHOWN_SUBSTITUTES = 3
 
 
@@ -23,7 +27,7 @@ def summarize(fit: Fitted) -> str:
         f"Selected {headline(fit)} from {plural(fit.n, 'row')} ({fit.family}).",
         f"Criterion: {fit.rule.name}{rate}, value {fit.criterion:.6g}.",
     ]
-    lines += map(printable, about_family(fit))
+    lines += (textwrap.fill(printable(line), 100) for line in [*about_family(fit), *about_terms(fit)])
     for header, rows, align in tables(fit):
         lines += ["", *table(header, rows, align)]
     for note in fit.notes:
@@ -43,6 +47,20 @@ def about_family(fit: Fitted) -> list[str]:
     return [f"The family has {described}."] if described else []
 
 
+def count_terms(fit: Fitted) -> tuple[int, int]:
+    """The model's curves and its interactions."""
+    kinds = [type(fit.schema.term_of(unit.columns[0])) for unit in fit.units if len(unit.columns)]
+    return kinds.count(Curve), kinds.count(Pair)
+
+
+def about_terms(fit: Fitted) -> list[str]:
+    sentences = (
+        "A curve is what a column adds to its straight line; the table has its standard deviation.",
+        "An interaction multiplies two centred columns, so each one's own coefficient holds at the other's mean.",
+    )
+    return [sentence for sentence, count in zip(sentences, count_terms(fit), strict=True) if count]
+
+
 def as_html(fit: Fitted) -> str:
     parts = [f"<p>Selected {escape(headline(fit))} from {plural(fit.n, 'row')} ({escape(fit.family)}).</p>"]
     parts += [html_table(*contents) for contents in tables(fit)]
@@ -52,9 +70,14 @@ def as_html(fit: Fitted) -> str:
 def headline(fit: Fitted) -> str:
     if (ranks := fit.pricing.dims.ranks) is not None:
         return "rank {} of a {} × {} matrix".format(fit.rank, *ranks.shape)
-    count = f"{fit.model.size} of {plural(fit.n_candidates, _noun(fit))}".replace("entrys", "entries")
+    terms = dict(zip(("curve", "interaction"), count_terms(fit), strict=True))
+    count = f"{fit.model.size - sum(terms.values())} of {plural(fit.n_candidates, _noun(fit))}".replace(
+        "entrys", "entries"
+    )
     if fit.pricing.dims.noise_gains:
         return plural(fit.model.size, _noun(fit))
+    if any(terms.values()):
+        return f"{count}, with {' and '.join(plural(own, noun) for noun, own in terms.items() if own)},"
     return count + (f" at rank {fit.rank}" if fit.structure == "low-rank-rows" else "")
 
 
@@ -72,8 +95,9 @@ def tables(fit: Fitted) -> Iterator[tuple[list[str], list[list[str]], str]]:
     if rows := _rows(fit):
         several = len(fit.model.coef) > 1 and (fit.structure != "sparse" or fit.classes is not None)
         size = "size of coefficients" if several or fit.structure == "rows" else "coefficient"
-        noun = "term" if fit.structure == "low-rank" else _noun(fit)
-        yield [noun, "column", size, "rise if dropped", "price factor", "substitutes (rise if swapped)"], rows, "<<>>><"
+        noun = "term" if fit.structure == "low-rank" or any(count_terms(fit)) else _noun(fit)
+        evidence = ["rise if dropped", "price factor", "substitutes (rise if swapped)"]
+        yield [noun, "column", size, RATIOS.get(fit.family, ""), *evidence], rows, "<<>>>><"
     if fit.family == "multinomial" and (classes := fit.schema.response.headings):
         terms = fit.coefficients | {"(intercept)": fit.intercept}
         yield ["term", *classes], [[name, *map(number, coef)] for name, coef in terms.items()], "<" + ">" * len(classes)
@@ -99,25 +123,38 @@ def _noun(fit: Fitted) -> str:
 def _rows(fit: Fitted) -> list[list[str]]:
     model, rows = fit.model, []
     coef = dict(zip(model.columns.tolist(), model.coef.T, strict=True))
-    itemized = _noun(fit) in ("group", "variable")
     for unit in sorted(fit.units if fit.structure != "low-rank" else [], key=lambda unit: -(unit.rise or 0)):
         multiplier = f"{unit.multiplier:.2f}" if unit.multiplier >= 1.05 else ""
         evidence = [number(unit.rise, 3 if (unit.rise or 0) < 999 else 6), multiplier, _substitutes(unit)]
         values = [coef[j] if unit.response is None else coef[j][unit.response] for j in unit.columns.tolist()]
-        if itemized and fit.schema.names_of(unit.columns, levels=True) != [unit.name]:
+        if isinstance(fit.schema.term_of(unit.columns[0]) if len(values) else None, Curve):
+            parts = [["curve", number(float(np.linalg.norm(values))), ""]]
+        elif _noun(fit) in ("group", "variable"):
             parts = [
-                [name, magnitude(value)]
-                for name, value in zip(fit.schema.names_of(unit.columns, levels=True), values, strict=True)
+                ["" if name == unit.name else name, *cells] for name, *cells in _itemized(fit, unit.columns, values)
             ]
         else:
-            parts = [["", magnitude(values)]]
+            parts = [["", magnitude(values), ""]]
         rows += [[unit.name, *parts[0], *evidence], *(["", *part, "", "", ""] for part in parts[1:])]
     fixed = model.columns[model.n_selected :]
-    for j, name in zip(fixed.tolist(), fit.schema.names_of(fixed, levels=True), strict=True):
-        rows.append([f"{name} (kept)", "", magnitude(coef[j]), "", "", ""])
-    return rows + (
-        [["(intercept)", "", number(fit.intercept), "", "", ""]] if len(model.coef) == 1 and fit.family != "cox" else []
-    )
+    for name, *cells in _itemized(fit, fixed, [coef[j] for j in fixed.tolist()]):
+        rows.append([f"{name} (kept)", "", *cells, "", "", ""])
+    if len(model.coef) == 1 and fit.family != "cox":
+        rows.append(["(intercept)", "", number(fit.intercept), "", "", "", ""])
+    return rows
+
+
+def _itemized(fit: Fitted, columns: Ints, values: list[Floats]) -> Iterator[list[str]]:
+    """Each column's name, coefficient and ratio. A text column's levels come after its baseline."""
+    schema, baselines, has_ratio = fit.schema, fit.schema.baselines_of(columns), fit.family in RATIOS
+    for source, name, value in zip(schema.names_of(columns), schema.names_of(columns, True), values, strict=True):
+        if source in baselines:
+            yield [f"{source}={baselines.pop(source)}", "baseline", "1" * has_ratio]
+        yield [name, magnitude(value), number(ratio_of(value.item())) if has_ratio else ""]
+
+
+def ratio_of(coefficient: float) -> float:
+    return math.exp(coefficient) if coefficient < 700 else math.inf
 
 
 def _substitutes(unit: Unit) -> str:
@@ -135,11 +172,15 @@ def as_dict(fit: Fitted) -> dict[str, Any]:
         {
             "selected": list(dict.fromkeys(fit.schema.names_of(fit.model.support))),
             "groups": [unit.name for unit in fit.units] if fit.schema.grouped else None,
-            "markers": fit.schema.features.describe(fit.model.support),
+            "markers": fit.markers,
             "kept": list(dict.fromkeys(fit.schema.names_of(fit.model.columns[fit.model.n_selected :]))),
             "family": fit.family,
             "classes": None if fit.classes is None else plain_labels(fit.classes),
             "coefficients": fit.coefficients,
+            "ratios": {name: ratio_of(value) for name, value in fit.coefficients.items()}
+            if fit.family in RATIOS
+            else None,
+            "baselines": fit.schema.baselines_of(fit.model.columns),
             "intercept": np.asarray(fit.intercept).tolist(),
             "responses": fit.schema.response.names,
             "structure": fit.structure,

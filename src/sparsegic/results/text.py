@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+DEPENDENCE_WORDS = {"time": "serial correlation", "clusters": "clustering", "kinship": "relatedness"}
+
 
 def printable(text: object) -> str:
     """Text with control characters spelled out, so that a name cannot move the cursor or break a line."""

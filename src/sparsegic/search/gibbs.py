@@ -12,6 +12,8 @@ from sparsegic._arrays import Floats, Ints
 from sparsegic._jit import kernel
 from sparsegic._linalg import cholesky
 from sparsegic.search.sweep import RSS, SWEPT, Swept, pivot_on
+from sparsegic.search.term_prior import NO_TERMS, TermPrior, count_kinds, price_needs
+from sparsegic.terms.hierarchy import LINE
 
 LEVEL, CENTRE, RATE = range(3)
 EMPTY = -1
@@ -40,6 +42,7 @@ class Target(NamedTuple):
     """The degrees of freedom of the noise variance, or zero if that is known."""
     variance: float
     """Where it is known."""
+    terms: TermPrior = NO_TERMS
 
 
 class Prior(NamedTuple):
@@ -111,7 +114,7 @@ def run_chain(target: Target, prior: Prior, chain: Chain, uniforms: Floats, chi2
     )
     count = _ROWS_KEPT * depth if target.absorbed.size else 1
     rows = _Rows(np.empty((count, width)), np.full(count, -1), np.zeros(count, np.int64))
-    weights, small = np.empty(n_units), np.empty((widest + 1, widest))
+    weights, small, doubts = np.empty(n_units), np.empty((widest + 1, widest)), target.doubts.copy()
     for sweep in range(len(uniforms)):
         random, before = uniforms[sweep], choices[LEVEL]
         _redraw_choices(target, prior, chain, random[-3:])
@@ -130,7 +133,9 @@ def run_chain(target: Target, prior: Prior, chain: Chain, uniforms: Floats, chi2
                 _toggle(s, target, rows, level, unit, prior.ridges[grades[slot]])
                 filled -= 1
             log_empty = np.log(len(slots) - filled) - prior.log_odds[choices[RATE]]
-            total = _weigh(s, target.doubts, prior.ridges[grades[slot]], variance, log_empty, small, weights)
+            if len(target.terms.kinds):
+                price_needs(target.terms, slots, slot, prior.log_odds[choices[RATE]], target.doubts, doubts)
+            total = _weigh(s, doubts, prior.ridges[grades[slot]], variance, log_empty, small, weights)
             for other in range(n_units):
                 record.inclusion[other] += weights[other] / total
             slots[slot] = unit = _draw(weights, own[1] * total)
@@ -241,19 +246,30 @@ def _log_factor(s: Swept, unit: int, ridge: float, variance: float, small: Float
 
 
 @kernel
+def _single_factor(score: float, curvature: float, ridge: float, variance: float) -> tuple[float, float]:
+    """The same for one column and no logarithm: an exponent, and a factor on its exponential."""
+    inverse = 1 / (max(curvature, 0.0) + ridge)
+    return score**2 * inverse / (2 * variance), np.sqrt(ridge * inverse)
+
+
+@kernel
 def _weigh(
     s: Swept, doubts: Floats, ridge: float, variance: float, log_empty: float, small: Floats, weights: Floats
 ) -> float:
     """Fill in each unit's weight for a slot. Return their sum with that of leaving the slot empty."""
     member, blocks, scores, shrinkage = s.member, s.blocks, s.table[0], s.pivot
-    if len(blocks) == len(weights) and s.n_responses == 1:  # as `_log_factor`, in a loop that vectorizes
+    if len(blocks) == len(weights) and s.n_responses == 1:  # a loop that vectorizes
         for j in range(len(weights)):
-            inverse = 1 / (max(blocks[j], 0.0) + ridge)
-            weights[j] = scores[j] ** 2 * inverse / (2 * variance) - doubts[j]
-            shrinkage[j] = np.sqrt(ridge * inverse)
+            exponent, shrinkage[j] = _single_factor(scores[j], blocks[j], ridge, variance)
+            weights[j] = exponent - doubts[j]
     else:
+        starts, offsets = s.starts, s.offsets
         for j in range(len(weights)):
-            weights[j], shrinkage[j] = 0.0 if member[j] else _log_factor(s, j, ridge, variance, small) - doubts[j], 1.0
+            if starts[j + 1] - starts[j] == s.n_responses == 1:
+                weights[j], shrinkage[j] = _single_factor(scores[starts[j]], blocks[offsets[j]], ridge, variance)
+            else:
+                weights[j], shrinkage[j] = 0.0 if member[j] else _log_factor(s, j, ridge, variance, small), 1.0
+            weights[j] -= doubts[j]
     top, total = log_empty, 0.0
     for j in range(len(weights)):
         if weights[j] > top and not member[j]:
@@ -299,6 +315,8 @@ def _redraw_choices(target: Target, prior: Prior, chain: Chain, random: Floats) 
             if slots[slot] != EMPTY:
                 by_centre[centre], filled = by_centre[centre] + prior.log_grades[centre, grades[slot]], filled + 1
     choices[CENTRE] = _draw_from_logs(by_centre, random[CENTRE])
+    if len(target.terms.kinds):
+        filled = count_kinds(target.terms, slots, EMPTY)[1][LINE]
     for rate in range(len(by_rate)):
         by_rate[rate] = prior.log_joint[choices[CENTRE], rate] + filled * prior.log_odds[rate]
     choices[RATE] = _draw_from_logs(by_rate, random[RATE])

@@ -66,7 +66,7 @@ class ModelPrior:
         # Effects that explain more than the noise does become ever less likely.
         beyond = np.maximum(np.log(STRENGTHS / information), 0)
         self._log_centres = impossible - 1e3 * (grades < _LEAST_CENTRE) - beyond / 2
-        n_units = n_pool + outside.counts.sum()
+        n_units = max(n_pool + outside.counts.sum(), 1)
         self._log_odds = np.log(0.25 / n_units) + np.log(2) / 2 * np.arange(int(2 * np.log2(64 * n_units)))
 
     @cached_property
@@ -90,7 +90,7 @@ class ModelPrior:
         return np.clip(np.log2(np.maximum(gains, 2)) - 1, 0, self.top).astype(np.int64)
 
     def rate_for(self, count: float) -> int:
-        share = min((count + 1) / (self._n_pool + self._outside.counts.sum()), 0.9)
+        share = min((count + 1) / max(self._n_pool + self._outside.counts.sum(), 1), 0.9)
         return int(np.abs(expit(self._log_odds) - share).argmin())
 
     @cached_property
@@ -106,3 +106,7 @@ class ModelPrior:
         if not counts.any():
             return np.zeros(logs.shape)
         return np.exp(logs - np.maximum(logsumexp(logs, axis=0, b=counts / counts.sum()), 0))
+
+
+def typical_size(sizes: Ints) -> int:
+    return int(np.median(sizes)) if len(sizes) else 1

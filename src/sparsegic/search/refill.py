@@ -37,6 +37,7 @@ class Refill:
         """Fill the pool with all units if they are few, or else with the seeds or those that gain most."""
         pool = self.pool
         self._add_wide_groups()
+        pool.add(pool.problem.groups.terms)
         if len(pool.seen) <= 1.5 * self.size:
             pool.add(np.arange(len(pool.seen)))
         elif seeds is not None:

@@ -52,7 +52,7 @@ def neutral_pricing(pricing: Pricing) -> Pricing:
 
 def find_rivals(board: Scoreboard) -> Rivals:
     pool, fit, pricing = board.pool, board.best, neutral_pricing(board.pricing)
-    without = [board.fit(moved(fit.model, drop=slot), fit) for slot in fit.model]
+    without = [board.without(fit, slot) for slot in fit.model]
     if len(pool) == 0:
         return Rivals([], [], [], None)
     explorer = Explorer(*board.expanded(fit, pricing))
@@ -69,7 +69,7 @@ def find_rivals(board: Scoreboard) -> Rivals:
             [
                 (rival, own)
                 for rival, own in swapped
-                if pricing.misfit(own.deviance) + pricing.prices(pool.sizes[[rival]])[0] < bar
+                if slot not in own.model and pricing.misfit(own.deviance) + pricing.prices(pool.sizes[[rival]])[0] < bar
             ]
         )
     toggles[fit.slots] = np.inf

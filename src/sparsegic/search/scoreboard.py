@@ -1,9 +1,12 @@
 """The models that have been refitted, and their exact criteria."""
 
+import numpy as np
+
 from sparsegic.criteria import PriceTable, Pricing
 from sparsegic.search.quadratic import Quadratic, expand
 from sparsegic.solvers import Fit, Pool, Problem, refit
 from sparsegic.solvers.refit import Model
+from sparsegic.terms.hierarchy import NONE
 
 TIE = 1e-6
 """Criteria closer than this, on the deviance scale, are equal."""
@@ -21,9 +24,17 @@ class Scoreboard:
         self.enter(self.best)
 
     def fit(self, model: Model, near: Fit | None = None) -> Fit:
+        """Of the model with the parents of its terms."""
+        if len(self.pool.parents):
+            model = tuple(sorted({*model, *self.pool.parents_of(np.array(model, np.int64)).tolist()}))
         if model not in self.fits:
             self.enter(refit(self.pool, model, near or self.best))
         return self.fits[model]
+
+    def without(self, fit: Fit, slot: int) -> Fit:
+        """The fit without a slot, and without the terms that need it."""
+        gone = {slot, *np.flatnonzero((self.pool.parents == slot).any(axis=1)).tolist()}
+        return self.fit(tuple(own for own in fit.model if own not in gone), fit)
 
     def value(self, fit: Fit) -> float:
         return self._values[fit.model] if fit.model in self._values else self._priced(fit)
@@ -32,10 +43,16 @@ class Scoreboard:
         """How far a fit's criterion is above the best."""
         return self._values[fit.model] - self._values[self.best.model]
 
-    def expanded(self, fit: Fit, pricing: Pricing | None = None) -> tuple[Quadratic, PriceTable]:
-        """The pool's quadratic around a fit, and the prices of its units: all that an explorer takes."""
+    def expanded(self, fit: Fit, pricing: Pricing | None = None, tied: bool = True) -> tuple[Quadratic, PriceTable]:
+        """The pool's quadratic around a fit, and the prices of its units: all that an explorer takes.
+
+        Where terms are `tied` to their parents, the fit's own parents cost nothing, and no term can bring a new one.
+        """
         pool, pricing = self.pool, pricing or self.pricing
-        table = pricing.table(pool.units, pool.sizes, len(fit.model), pool.problem.groups.overlap)
+        table = pricing.table(pool.units, pool.sizes, fit.slots, pool.problem.groups.overlap)
+        if tied and len(pool.parents):
+            table.costs[pool.parents_of(fit.slots)] = 0.0
+            table.costs[~np.isin(pool.parents, [*fit.model, NONE]).all(axis=1)] = np.inf
         return expand(pool, fit, pricing), table
 
     def restart(self, problem: Problem) -> None:

@@ -7,6 +7,7 @@ from sparsegic.criteria import Pricing
 from sparsegic.search.base import Search
 from sparsegic.search.explorer import Explorer, Neighbours
 from sparsegic.search.scoreboard import TIE, Scoreboard, moved
+from sparsegic.search.term_moves import move_terms
 
 TRUSTED_UNITS = 20
 """How far past its fit the quadratic of another loss than least squares is followed."""
@@ -23,7 +24,8 @@ class StepwiseSearch(Search):
     def __init__(self, board: Scoreboard) -> None:
         super().__init__(board)
         problem = board.pool.problem
-        self.exact = problem.loss.family.quadratic and not problem.joint and not problem.groups.overlap
+        tangled = problem.groups.overlap or len(problem.groups.terms) > 0
+        self.exact = problem.loss.family.quadratic and not problem.joint and not tangled
         typical = len(problem.groups.columns) / len(problem.groups)
         self._reach = int(max(min(_REACH_COLUMNS / typical, np.inf if self.exact else TRUSTED_UNITS), 3))
         self.explorer: Explorer | None = None
@@ -52,6 +54,8 @@ class StepwiseSearch(Search):
             if board.best is fit:
                 self._neighbours = explorer.neighbours()
                 self._refit_neighbours(explorer.price)
+            if board.best is fit and len(self.pool.parents):
+                move_terms(board)
             if board.best is fit:
                 return
             from_scratch = False

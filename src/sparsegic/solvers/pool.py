@@ -11,6 +11,7 @@ from sparsegic._memory import require_room
 from sparsegic.losses import Local
 from sparsegic.solvers.problem import Problem
 from sparsegic.solvers.scaling import PoolScale
+from sparsegic.terms.hierarchy import NONE
 
 
 class Pool:
@@ -33,6 +34,8 @@ class Pool:
         self._loadings = np.zeros((0, len(problem.fixed)))
         self._axes, self._axis_starts = np.zeros(0), starts_of(self.sizes)
         self._gram = np.zeros((0, 0))
+        self.parents = np.zeros((0, 2), np.int64)
+        """For each slot, those of the two lines that it needs, or NONE. It is empty unless some are terms."""
         self.null_score = np.zeros((problem.loss.width, 0))
         """Each row's product with the empty model's residual."""
 
@@ -41,6 +44,8 @@ class Pool:
 
     def add(self, units: Ints) -> int:
         """Gather the units that are new, and return how many slots they filled."""
+        hierarchy = self.problem.groups.hierarchy
+        units = units if hierarchy is None else hierarchy.with_parents(units)
         units = np.unique(units[~self.seen[units]])
         if len(units) == 0:
             return 0
@@ -72,6 +77,8 @@ class Pool:
         self.units = np.concatenate([self.units, units[ranks > 0]])
         self.sizes = np.concatenate([self.sizes, ranks[ranks > 0]])
         self.starts = starts_of(self.sizes)
+        if hierarchy is not None and len(hierarchy.kinds):
+            self.parents = hierarchy.parents_among(self.units)
         self.null_score = np.hstack([self.null_score, problem.null.residual @ block.T])
         self.block = self._exact.append(block)
         self._loadings = np.vstack([self._loadings, loadings])
@@ -102,6 +109,11 @@ class Pool:
         twin.problem = self.problem.with_loss(self.problem.loss.with_response(response))
         twin.null_score = self.gram[slot : slot + 1]
         return twin
+
+    def parents_of(self, slots: Ints) -> Ints:
+        """The slots that these need."""
+        parents = self.parents[slots].ravel() if len(self.parents) else slots[:0]
+        return parents[parents != NONE]
 
     def rows_of(self, slots: Ints) -> Ints:
         return slots if len(self.block) == len(self.units) else positions_in(self.starts, slots)

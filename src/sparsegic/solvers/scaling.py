@@ -48,7 +48,7 @@ class PoolScale(NamedTuple):
     axis_starts: Ints
 
     def to_user(self, slots: Ints, coef: Floats, fixed_coef: Floats, dense: Floats | None = None) -> UserCoef:
-        """`dense` are further coefficients, of all the standardized candidates."""
+        """`dense` are further coefficients, of all the standardized candidates of X itself."""
         rows, groups = positions_in(self.starts, slots), self.columns.groups
         fixed_coef, columns = fixed_coef - coef @ self.loadings[rows], groups.columns_of(self.units[slots])
         if not groups.single:
@@ -57,7 +57,9 @@ class PoolScale(NamedTuple):
         if dense is not None:
             width = len(self.columns.mean)
             spread = np.array([np.bincount(columns, row, width) for row in coef], float)
-            columns, coef = groups.distinct, dense + spread[:, groups.distinct]
+            columns = np.r_[groups.distinct, groups.columns_of(groups.terms)]
+            coef = spread[:, columns]
+            coef[:, : len(groups.distinct)] += dense
         return self.columns.to_user(columns, coef, fixed_coef)
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from sparsegic._arrays import Array, Bools, Floats, Ints, positions_in, run_norms, starts_of
+from sparsegic.terms.hierarchy import Hierarchy
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,8 @@ class Groups:
     labels: Array | None = None
     """Each unit's label, where the user gave groups."""
     overlap: bool = False
+    hierarchy: Hierarchy | None = None
+    """Where curves or interactions are candidates too."""
 
     @classmethod
     def from_labels(cls, labels: Array | None, candidate: Bools) -> "Groups":
@@ -42,8 +45,19 @@ class Groups:
 
     @cached_property
     def distinct(self) -> Ints:
-        """The candidate columns, each once."""
-        return np.unique(self.columns) if self.overlap else self.columns
+        """The candidate columns of X itself, each once."""
+        own = self.columns[: self.starts[self.n_lines]]
+        return np.unique(own) if self.overlap else own
+
+    @property
+    def n_lines(self) -> int:
+        """The units before any curves and interactions."""
+        return len(self) if self.hierarchy is None else self.hierarchy.n_lines
+
+    @property
+    def terms(self) -> Ints:
+        """The units that are curves or interactions."""
+        return np.arange(self.n_lines, len(self))
 
     def spread(self, values: Floats) -> Floats:
         """From values for the `distinct` columns to values for `columns`."""

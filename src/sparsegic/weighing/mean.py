@@ -6,6 +6,7 @@ import numpy as np
 
 from sparsegic._arrays import Floats, Ints
 from sparsegic._progress import Report
+from sparsegic.losses import Baseline
 from sparsegic.search.chains import Draws
 from sparsegic.search.prior import MANY_BESIDE_BACKGROUND
 from sparsegic.solvers import Fit, Pool, Problem, refit
@@ -45,8 +46,8 @@ class MeanFit:
         self._pool.add(likely)
         self._outsiders = Outsiders(self._pool, n_unseen, MANY_BESIDE_BACKGROUND, _WORTH_A_PLACE)
 
-    def run(self, selected: Ints) -> tuple[UserCoef, float]:
-        """Also returns the background's share of the variance that the units leave."""
+    def run(self, selected: Ints) -> tuple[UserCoef, Baseline | None, float]:
+        """Also returns any baseline hazard, and the background's share of the variance that the units leave."""
         pool, problem, background = self._pool, self._pool.problem, self._background
         pool.add(selected)
         start = refit(pool, tuple(np.flatnonzero(np.isin(pool.units, selected)).tolist()))
@@ -59,13 +60,10 @@ class MeanFit:
             coef = np.zeros((problem.loss.width, len(pool.block)))
             coef[:, start.rows] = start.coef
             mean, _, draws = self._settle(start, _Mean(coef, 0 * problem.null.residual))
-        user_coef = pool.scale.to_user(
-            np.arange(len(pool)),
-            mean.coef,
-            self._fit_fixed(self._predictor(mean))[0],
-            background.coefficients(mean.duals),
-        )
-        return user_coef, float(draws.level_shares @ (background.levels / (1 + background.levels)))
+        fixed_coef, eta = self._fit_fixed(self._predictor(mean))
+        user_coef = pool.scale.to_user(np.arange(len(pool)), mean.coef, fixed_coef, background.coefficients(mean.duals))
+        share = float(draws.level_shares @ (background.levels / (1 + background.levels)))
+        return user_coef, problem.loss.baseline(eta), share
 
     def _with_discriminant(self, start: Fit) -> tuple[_Mean, Draws]:
         """Only the rows near a boundary inform the likelihood. Where those are few, discriminant analysis has a share.

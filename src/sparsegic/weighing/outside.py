@@ -5,7 +5,7 @@ import numpy as np
 from sparsegic._arrays import Floats, largest
 from sparsegic.criteria import Calibrated, Dimensions, Pricing
 from sparsegic.search.chains import Draws
-from sparsegic.search.prior import ModelPrior, Outside
+from sparsegic.search.prior import ModelPrior, Outside, typical_size
 from sparsegic.search.rivals import neutral_pricing
 from sparsegic.search.scan import Scanner
 from sparsegic.solvers import Fit, Pool, Problem, refit
@@ -28,6 +28,7 @@ class Outsiders:
         self._gains: Floats | None = None
         self._scanner = Scanner(pool)
         self._contested: set[int] | None = None
+        pool.add(pool.problem.groups.terms)
         if len(pool.seen) <= units_within(pool.problem, _WHOLE_POOL):
             pool.add(np.arange(len(pool.seen)))
 
@@ -35,11 +36,13 @@ class Outsiders:
         """Units that no pass has scored count as noise would."""
         pool, problem, outside = self._pool, self._pool.problem, ~self._pool.seen
         unknown = self._n_unseen + (int(outside.sum()) if self._gains is None else 0)
-        typical = int(np.median(pool.sizes)), problem.loss.width
-        bins = Outside.of_noise(unknown, len(outside) + self._n_unseen, *typical)
+        sizes = pool.sizes[pool.units < problem.groups.n_lines]
+        bins = Outside.of_noise(
+            unknown, problem.groups.n_lines + self._n_unseen, typical_size(sizes), problem.loss.width
+        )
         if self._gains is not None:
             bins = Outside.binned(self._gains[outside], problem.groups.sizes[outside]).joined(bins)
-        return ModelPrior(len(pool), bins, problem.loss.width, information, known_scale, self._many)
+        return ModelPrior(len(sizes), bins, problem.loss.width, information, known_scale, self._many)
 
     def all_probabilities(self, prior: ModelPrior, draws: Draws) -> Floats:
         """Of every unit, in the pool or not."""

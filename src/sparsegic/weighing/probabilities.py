@@ -1,10 +1,13 @@
 """Each unit's probability, from a long run whose chains must agree."""
 
+import numpy as np
+
 from sparsegic._progress import Report
 from sparsegic.dependence import Allowance
 from sparsegic.results.records import Signal, Weights
 from sparsegic.search.prior import MANY
 from sparsegic.solvers import Fit, Pool
+from sparsegic.terms.hierarchy import NONE
 from sparsegic.weighing.doubts import Doubts
 from sparsegic.weighing.outside import Outsiders
 from sparsegic.weighing.rounds import Rounds
@@ -32,11 +35,15 @@ def weigh_units(
         if draws.error > bar:
             report("weighing: the chains differ, and run on")
             draws = draws.joined(chains.run(target, prior, sweeps := 2 * sweeps))
-    limits = []
+    draws, limits = draws.with_parents(pool.parents), []
     if draws.error > _AGREED:
         limits.append(
             f"The sampler's chains disagree: one probability has a standard error of {draws.error:.2f}. Several quite "
             "different models fit alike, and another seed will give other probabilities."
         )
     signals = [Signal(pool.units[slots], coverages) for slots, coverages in find_signals(pool, draws)]
-    return Weights(pool.problem.groups, outsiders.all_probabilities(prior, draws), signals, limits)
+    probabilities = outsiders.all_probabilities(prior, draws)
+    for slot, parent in zip(*np.nonzero(pool.parents != NONE), strict=True):  # against the sampler's own error
+        line = pool.units[pool.parents[slot, parent]]
+        probabilities[line] = max(probabilities[line], draws.inclusion[slot])
+    return Weights(pool.problem.groups, probabilities, signals, limits)

@@ -10,6 +10,7 @@ from sparsegic.noise.scales import dispersion
 from sparsegic.search.chains import Chains, Draws
 from sparsegic.search.gibbs import Target
 from sparsegic.search.prior import ModelPrior
+from sparsegic.search.term_prior import term_prior
 from sparsegic.solvers import Fit, Pool
 from sparsegic.weighing.background import Background
 from sparsegic.weighing.doubts import Doubts
@@ -101,6 +102,7 @@ class Rounds:
         q, known = scores.shape[1], self._known_scale
         variance = inflation * dispersion(problem, problem.null, problem.null.deviance) if known else 0.0
         df = 0.0 if known else max(q * working.df / inflation, 1.0)
-        return Target(
+        target = Target(
             gram, coordinates, working.absorbed, scores, rss, -q * log_dets / 2, pool.starts, doubts, df, variance
         )
+        return target._replace(terms=term_prior(problem.groups, pool.units, pool.units[:0]))

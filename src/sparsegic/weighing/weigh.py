@@ -29,11 +29,12 @@ def is_weighable(prepared: Prepared) -> bool:
 def weigh_models(prepared: Prepared, options: Options, seed: int) -> Posterior:
     if not is_weighable(prepared):
         raise InputError("the posterior is for the variables or groups of a table, and one response")
-    (selection, rows), groups = settle_selection(prepared, options), prepared.problem.groups
+    selection, rows = settle_selection(prepared, options)
+    prepared, groups = rows.given, rows.given.problem.groups
     if (start := _starting_units(rows)) is None:
         return Posterior(replace(selection, averaging=selection.model), Weights(groups, np.zeros(len(groups)), [], []))
     assert isinstance(rows.model, Columns)
-    board, n_unseen = rows.model.steps.board, selection.n_candidates - len(groups)
+    board, n_unseen = rows.model.steps.board, selection.n_candidates - groups.n_lines
     weights = weigh_units(board.pool, board.best, rows.prepared.allowances, n_unseen, seed, options.report)
     del rows, board  # and with them a pool
     selection, share = _with_mean(prepared, selection, start, options, seed)
@@ -45,6 +46,7 @@ def averaged_selection(prepared: Prepared, options: Options, seed: int) -> Selec
     selection, rows = settle_selection(prepared, options)
     if (start := _starting_units(rows)) is None:
         return replace(selection, averaging=selection.model)
+    prepared = rows.given
     del rows
     return _with_mean(prepared, selection, start, options, seed)[0]
 
@@ -65,6 +67,6 @@ def _with_mean(
     """On the rows as they are: what relatives or neighbours share is no evidence for a unit, but it does predict."""
     problem, (selected, closest) = prepared.problem, start
     problem = problem.with_loss(problem.loss.with_family(selection.schema.response.family))
-    n_unseen = selection.n_candidates - len(problem.groups)
-    coef, share = MeanFit(problem, closest, n_unseen, seed, options.report).run(selected)
-    return replace(selection, averaging=selection.model.as_average(*coef), passes=prepared.passes), share
+    n_unseen = selection.n_candidates - problem.groups.n_lines
+    coef, baseline, share = MeanFit(problem, closest, n_unseen, seed, options.report).run(selected)
+    return replace(selection, averaging=selection.model.as_average(*coef, baseline), passes=prepared.passes), share
