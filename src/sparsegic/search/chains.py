@@ -80,7 +80,8 @@ class Chains:
         width, n_units = target.starts[-1], len(target.starts) - 1
         size, q = width / n_units, target.scores.shape[1]
         columns = (self._largest + 2) * size
-        weighing = n_units * (12 if size == q == 1 else 100 + size**3 + 4 * q * size**2) + 3000
+        sizes = np.diff(target.starts).astype(float)
+        weighing = np.where(sizes * q == 1, 12, 100 + sizes**3 + 4 * q * sizes**2).sum() + 3000
         cost = COUNT * (self._room(n_units) * weighing + 3 * columns * (columns + q + 2 * size) * width)
         return int(np.clip(max(_WORK, 10 * math.prod(shape)) / cost, _LEAST_SWEEPS, _MOST_SWEEPS))
 

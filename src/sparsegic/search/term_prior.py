@@ -1,7 +1,8 @@
 """The sampler's prior on curves and interactions.
 
 A line that a term needs enters at the rate, as any line does, whether or not it has a slope of its own. Given the
-lines, each further term of a kind makes their number less likely by one factor, and all sets of one size are alike.
+lines, the chance of t terms of a kind falls as (t + 1)⁻³: most data have none, and some have many. All sets of one size
+are alike.
 """
 
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from sparsegic._jit import kernel
 from sparsegic.terms import Groups
 from sparsegic.terms.hierarchy import CURVE, LINE, NONE, PAIR
 
-_ONE_MORE = 0.5
+_DECAY = 3.0
 
 
 class TermPrior(NamedTuple):
@@ -63,7 +64,8 @@ def price_needs(terms: TermPrior, slots: Ints, slot: int, log_odds: float, doubt
         before, after = terms.log_rivals[counts[LINE]], terms.log_rivals[counts[LINE] + brought]
         crowding = counts[CURVE] * (after[CURVE] - before[CURVE]) + counts[PAIR] * (after[PAIR] - before[PAIR])
         for kind in range(3):
-            own = 0.0 if kind == LINE else after[kind] - np.log(_ONE_MORE * (counts[kind] + 1))
+            one_more = np.log(counts[kind] + 1) - _DECAY * np.log1p(1 / (counts[kind] + 1))
+            own = 0.0 if kind == LINE else after[kind] - one_more
             shortfalls[kind, brought] = own + crowding + (1 - brought) * log_odds
     for unit in range(len(doubts)):
         brought = 2 - needed[terms.needs[unit, 0]] - needed[terms.needs[unit, 1]]
