@@ -11,6 +11,7 @@ from sparsegic._version import __version__
 if TYPE_CHECKING:
     from sparsegic import diagnostics as diagnostics
     from sparsegic.api.each import select_each as select_each
+    from sparsegic.api.effect import effect as effect
     from sparsegic.api.evidence import associations as associations
     from sparsegic.api.evidence import cross_validate as cross_validate
     from sparsegic.api.evidence import split_inference as split_inference
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
     from sparsegic.losses import Huber as Huber
     from sparsegic.losses import NegativeBinomial as NegativeBinomial
     from sparsegic.losses import Quantile as Quantile
+    from sparsegic.results.effect import Effect as Effect
     from sparsegic.results.graph import Graph as Graph
     from sparsegic.results.loading import load as load
     from sparsegic.results.path import Path as Path
@@ -63,6 +65,8 @@ if TYPE_CHECKING:
 _HOMES = {
     "api.each": ["select_each"],
     "results.selections": ["Selections"],
+    "api.effect": ["effect"],
+    "results.effect": ["Effect"],
     "api.graph": ["select_graph"],
     "io.side_tables": ["read_gmt"],
     "results.graph": ["Graph"],

@@ -81,3 +81,27 @@ def test_nothing_to_fit_gives_zeros(rng):
         path = sg.path(X, y)
         assert path.coefs.nnz == 0
         np.testing.assert_allclose(path.intercepts, y.mean())
+
+
+@pytest.mark.parametrize("kind", ["table", "classes", "several", "matrices"])
+def test_a_path_predicts_at_every_lambda(rng, kind):
+    X, beside = rng.standard_normal((80, 12)), rng.standard_normal((80, 2))
+    eta = X[:, :3] + beside[:, :1] + rng.standard_normal((80, 3))
+    y = {"classes": np.array(list("abc"))[eta.argmax(axis=1)], "several": eta}.get(kind, eta[:, 0])
+    given = X.reshape(80, 3, 4) if kind == "matrices" else X
+    path = sg.path(given, y, covariates=beside, n_lambdas=5)
+    shape = (12, *path.intercepts.shape[1:])
+    expected = [
+        X @ path.coef(k).reshape(shape) + beside @ path.covariate_coefs[k] + path.intercepts[k] for k in range(5)
+    ]
+    assert path.predict(given, covariates=beside, kind="link") == pytest.approx(np.stack(expected, axis=1))
+    assert path.predict(given, 0, covariates=beside, kind="link") == pytest.approx(expected[0])
+    if kind == "classes":
+        assert np.mean(path.predict(given, -1, covariates=beside) == y) > 0.6
+
+
+def test_a_path_completes_a_matrix(rng):
+    rows, columns = np.divmod(rng.permutation(120)[:90], 10)
+    entries = sg.Entries(rows, columns, (12, 10))
+    path = sg.path(entries, np.sin(rows) * columns, n_lambdas=4)
+    assert path.predict(entries)[:, 3] == pytest.approx(path.coef(3)[rows, columns] + path.intercepts[3])

@@ -4,12 +4,15 @@ from itertools import product
 
 import numpy as np
 import pytest
-from scipy.special import expit, log_softmax, logsumexp, softmax
+from scipy.special import expit, gammaln, log_softmax, logsumexp, softmax
 
 from sparsegic._arrays import starts_of
 from sparsegic.search.chains import Chains
 from sparsegic.search.gibbs import Prior, Target
 from sparsegic.search.prior import ModelPrior, Outside
+from sparsegic.search.term_prior import term_prior
+from sparsegic.terms import Groups
+from sparsegic.terms.hierarchy import CURVE, PAIR, Hierarchy
 
 N, LEVELS, VARIANCES = 30, (0.0, 0.3, 2.0), np.array([0.05, 0.3, 2.0])
 
@@ -61,3 +64,23 @@ def test_probabilities_match_enumeration(rng, sizes, q, known):
     np.testing.assert_allclose(draws.inclusion, inclusion, atol=0.015)
     np.testing.assert_allclose(draws.level_shares, levels, atol=0.015)
     np.testing.assert_allclose(draws.coef.sum(axis=0), coef, atol=0.015)
+
+
+def test_terms_match_enumeration(rng):
+    """Three lines, a curve of the first, and pairs of the first with each other one."""
+    X, parents = rng.standard_normal((N, 6)), np.array([[0, -1], [0, 1], [0, 2]])
+    y, prior, logs = 0.4 * X[:, 3] + 0.4 * X[:, 4] + rng.standard_normal(N), small_prior(3), []
+    groups = Groups(np.arange(6), np.arange(7), hierarchy=Hierarchy(3, np.array([CURVE, PAIR, PAIR]), parents, 3, 3))
+    states = np.array(list(product(range(-1, 3), repeat=6)))
+    for grades, present in zip(states, states >= 0, strict=True):
+        k, tables = len({*np.flatnonzero(present[:3]), *parents[present[3:]].ravel()} - {-1}), prior.tables
+        covariance = np.eye(N) + X * (VARIANCES[grades] * present) @ X.T
+        by_centre = tables.log_grades[:, grades[present]].sum(axis=1, keepdims=True)
+        counts, rivals = np.array([present[3], present[4:].sum()]), np.maximum([k, k * (k - 1) / 2], 1)
+        terms = np.sum(gammaln(counts + 1) - counts * np.log(rivals) - 3 * np.log(counts + 1))
+        misfit = y @ np.linalg.solve(covariance, y) + np.linalg.slogdet(covariance)[1]
+        logs.append(logsumexp(tables.log_joint + by_centre + k * tables.log_odds) + terms - misfit / 2)
+    quadratic = X.T @ X, np.zeros((6, 0)), np.zeros((1, 0)), (y @ X)[None, None], np.array([y @ y]), np.zeros(1)
+    target = Target(*quadratic, np.arange(7), np.zeros(6), 0.0, 1.0, term_prior(groups, np.arange(6), np.arange(0)))
+    draws = Chains(np.zeros(0, np.int64), np.zeros(0), 0).run(target, prior, 8000)
+    np.testing.assert_allclose(draws.inclusion, softmax(logs) @ (states >= 0), atol=0.015)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import typer
 
-from sparsegic.cli import demo, diagnose, graph, predict, screen, select
+from sparsegic.cli import demo, diagnose, effect, graph, predict, screen, select
 from sparsegic.cli.command import Command, spliced
 from sparsegic.cli.output import print_aside
 from sparsegic.errors import InputError, command_line
@@ -19,7 +19,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (select.select, screen.screen, graph.graph, predict.predict, diagnose.diagnose, demo.demo):
+for command in (
+    select.select,
+    effect.effect,
+    screen.screen,
+    graph.graph,
+    predict.predict,
+    diagnose.diagnose,
+    demo.demo,
+):
     app.command(cls=Command)(spliced(command))
 
 

@@ -39,6 +39,8 @@ class Expansion:
         if smooth is not True and len(text := firsts[self.smooth & is_text]):
             raise InputError(f"{option('smooth')} needs numbers, but {features.names_of(text)[0]!r} has levels")
         self.smooth &= ~is_text
+        if (gappy := self.smooth & np.isin(firsts, list(features.encoding.gap_shares))).any():
+            self.smooth[gappy] = problem.columns.each_piece(_has_third_value, firsts[gappy]) > 0
         self.paired = self._named(interactions, firsts)
         self.partners = np.ones_like(self.paired) if self._is_one(interactions) else self.paired
         """An interaction joins a `paired` variable to one of these."""
@@ -111,3 +113,10 @@ class Expansion:
     def _is_one(self, wanted: Any) -> bool:
         features = self.prepared.schema.features
         return not isinstance(wanted, bool) and np.count_nonzero(features.locate(wanted) < features.width) == 1
+
+
+def _has_third_value(block: Floats) -> Floats:
+    """Beside the mean that filled its gaps. The curve of a 0/1 column would only mark those."""
+    ends = (block == block.min(axis=1, keepdims=True)) | (block == block.max(axis=1, keepdims=True))
+    filled = np.take_along_axis(block, (~ends).argmax(axis=1, keepdims=True), axis=1)
+    return 1.0 * ~(ends | (block == filled)).all(axis=1)

@@ -32,6 +32,13 @@ from sparsegic.errors import InputError, listed, option, unknown, worded
 _FEW_COLUMNS, _PIECE_VALUES = 500, 1 << 23
 
 
+class Both(NamedTuple):
+    """The columns of two choices, of which either may be names, indices or a mask."""
+
+    first: Any
+    second: Any
+
+
 @dataclass(frozen=True, eq=False)
 class Features:
     """The encoded columns of a table, or the entries of matrix samples in row-major order."""
@@ -75,6 +82,8 @@ class Features:
 
     def locate(self, wanted: Any) -> Ints:
         """Sorted indices, with all of a text column's indicators, from names, indices or a mask."""
+        if isinstance(wanted, Both):
+            return np.union1d(*map(self.locate, wanted))
         items = as_items(wanted)
         plain = not self.encoding.indicators and not self.numbered
         if plain and all(type(item) is int and 0 <= item < self.width for item in items):

@@ -16,7 +16,8 @@ MIN_MARKERS = 100
 _TRIAL_SHARES = (0.05, 0.2, 0.6)
 _MIN_ROWS = 20
 _CHI2_MEDIAN = 0.4549
-_TRIAL_COLUMNS, _TRIAL_ROWS = 16, 1000
+_TRIAL_COLUMNS, _TRIAL_ROWS = 64, 1000
+_LEAST_MARKERS = 0.3  # of the columns; the others may be rare variants
 _BETWEEN_LEVELS = 0.07  # of a column's variance; three levels leave 0.11 of a uniform one's, and 0.19 of a normal one's
 _LINKAGE_COLUMNS, _LEADING, _REGIONAL = 256, 20, 0.8
 
@@ -82,7 +83,10 @@ class MarkerPanel(NamedTuple):
         fit = np.sum(centred * values, axis=1) ** 2 / (np.sum(centred**2, axis=1) * np.sum(values**2, axis=1) + 1e-300)
         # Rare indicators are words or categories, and so are any indicators on more rows than kinship can take.
         common = (np.abs(levels.mean(axis=1) - 1) < 0.8) & (self.columns.n_rows <= MAX_ESTIMATED_ROWS)
-        return bool(np.median(fit) > 1 - _BETWEEN_LEVELS and np.mean((levels == 1).any(axis=1) | common) >= 0.25)
+        on_levels = fit > 1 - _BETWEEN_LEVELS
+        return bool(
+            on_levels.mean() > 0.5 and np.mean(on_levels & ((levels == 1).any(axis=1) | common)) >= _LEAST_MARKERS
+        )
 
 
 def inflated_median(n_markers: int) -> float:

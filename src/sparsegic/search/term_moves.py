@@ -29,8 +29,8 @@ def move_terms(board: Scoreboard) -> None:
     for row in likeliest(np.where(freed < 0, toggles[fit.slots] + freed, np.inf), 0.5):
         _fit_and_prune(board, moved(fit.model, drop=fit.model[row]))
     # The new parent may also take the old one's place, and so save its price.
-    is_term = (parents[fit.slots] != NONE).any(axis=1)
-    for index in likeliest(np.where(is_term[:, None], swaps + brought, np.inf), 2.0):
+    may_go = ~np.isin(fit.slots, parents[fit.slots])
+    for index in likeliest(np.where(may_go[:, None], swaps + brought, np.inf), 2.0):
         row, slot = divmod(index, len(parents))
         _fit_and_prune(board, moved(fit.model, fit.model[row], slot))
 

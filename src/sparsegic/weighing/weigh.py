@@ -66,6 +66,8 @@ def _with_mean(
 ) -> tuple[Selection, float]:
     """On the rows as they are: what relatives or neighbours share is no evidence for a unit, but it does predict."""
     problem, (selected, closest) = prepared.problem, start
+    if not problem.groups.n_lines:  # only kept columns have terms, so nothing could make up a background
+        return replace(selection, averaging=selection.model), 0.0
     problem = problem.with_loss(problem.loss.with_family(selection.schema.response.family))
     n_unseen = selection.n_candidates - problem.groups.n_lines
     coef, baseline, share = MeanFit(problem, closest, n_unseen, seed, options.report).run(selected)
