@@ -2,7 +2,7 @@
 
 import shlex
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib import import_module
@@ -66,6 +66,11 @@ def reading(source: str, kind: str) -> Iterator[None]:
     except Exception as error:
         cause = str(error).strip().partition("\n")[0] or type(error).__name__
         raise InputError(f"{source} cannot be read as {kind}: {cause}") from None
+
+
+def require_known(options: dict[str, Any], names: Collection[str]) -> None:
+    if strangers := [name for name in options if name not in names]:
+        raise UnknownOption(*unknown("option", strangers[0], names).args)
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:

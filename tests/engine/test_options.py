@@ -28,10 +28,13 @@ def test_every_function_that_takes_any_keyword_refuses_a_misspelt_one():
     open_ended = [
         f for f in functions if any(p.kind == p.VAR_KEYWORD for p in inspect.signature(f).parameters.values())
     ]
-    assert len(open_ended) == 5
+    assert len(open_ended) == 10
     for function in open_ended:
-        with pytest.raises(sg.InputError, match=r"'covariate'.*'covariates'") as error:
-            function(data.X, data.y, covariate=data.X[:, 0])
+        arguments, name = (data.X, data.y, *[0] * (function is sg.effect)), "covariate"
+        if function.__name__.startswith("read_"):
+            arguments, name = ("absent",), "sample"
+        with pytest.raises(sg.InputError, match=f"'{name}'.*'{name}s'") as error:
+            function(*arguments, **{name: 0})
         assert isinstance(error.value, TypeError)
 
 

@@ -165,7 +165,9 @@ def test_resampling_estimators_and_many_traits(rng):
 
 def test_filled_gaps_give_a_two_valued_column_no_curve(rng):
     values, gaps = rng.random(300) < 0.5, rng.random(300) < 0.3
-    X = pd.DataFrame({"sign": np.where(gaps, np.nan, values), "dose": np.where(gaps[::-1], np.nan, rng.normal(size=300))})
+    X = pd.DataFrame(
+        {"sign": np.where(gaps, np.nan, values), "dose": np.where(gaps[::-1], np.nan, rng.normal(size=300))}
+    )
     y = 3 * gaps + X.dose.fillna(0) ** 2 + rng.standard_normal(300)
     assert names(sg.select(X, y, smooth=True)) == {"dose", "s(dose)"}
 

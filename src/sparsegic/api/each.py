@@ -11,9 +11,9 @@ from sparsegic.data.sources import read_sources
 from sparsegic.data.traits import Traits
 from sparsegic.data.windows import Windows
 from sparsegic.engine.each import select_traits
-from sparsegic.errors import InputError, option
+from sparsegic.errors import InputError, option, require_known
 from sparsegic.models.options import Options, read_options
-from sparsegic.resampling.job import DATA_OPTIONS, SEARCH_OPTIONS, only, require_known
+from sparsegic.resampling.job import DATA_OPTIONS, SEARCH_OPTIONS, only
 from sparsegic.results.posterior import Posterior, require_share
 from sparsegic.results.selection import Selection
 from sparsegic.results.selections import Selections

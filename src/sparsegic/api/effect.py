@@ -11,10 +11,10 @@ from sparsegic.data.features import Both
 from sparsegic.data.prepare import Prepared, prepare
 from sparsegic.data.summary.ld import LD
 from sparsegic.engine.effect import estimate_effect
-from sparsegic.errors import InputError, listed, option
+from sparsegic.errors import InputError, listed, option, require_known
 from sparsegic.losses import Binomial, Gaussian
 from sparsegic.models.options import read_options
-from sparsegic.resampling.job import DATA_OPTIONS, only, require_known
+from sparsegic.resampling.job import DATA_OPTIONS, only
 from sparsegic.results.effect import Effect
 from sparsegic.results.posterior import require_share
 

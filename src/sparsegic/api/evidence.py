@@ -9,10 +9,10 @@ from sparsegic._threads import own_threads
 from sparsegic.data.options import whole_number
 from sparsegic.data.prepare import prepare
 from sparsegic.engine.marginal import marginal_associations
-from sparsegic.errors import InputError
+from sparsegic.errors import InputError, require_known
 from sparsegic.resampling import splitting
 from sparsegic.resampling.held_out import validate
-from sparsegic.resampling.job import DATA_OPTIONS, Job, only, require_known
+from sparsegic.resampling.job import DATA_OPTIONS, Job, only
 from sparsegic.results.associations import Associations
 from sparsegic.results.evidence import Inference, Stability, Validation
 

@@ -9,8 +9,9 @@ from sparsegic._threads import own_threads
 from sparsegic.api.select import select
 from sparsegic.data.options import whole_number
 from sparsegic.data.prepare import prepare
+from sparsegic.errors import require_known
 from sparsegic.models.options import read_options
-from sparsegic.resampling.job import DATA_OPTIONS, only, require_known
+from sparsegic.resampling.job import DATA_OPTIONS, only
 from sparsegic.results.posterior import Posterior
 from sparsegic.weighing.weigh import weigh_models
 

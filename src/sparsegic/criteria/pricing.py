@@ -128,19 +128,23 @@ class Pricing:
         return np.array([known[pair] for pair in pairs])
 
     def penalty(self, units: Sequence[int], sizes: Sequence[int]) -> float:
-        """The sum of the units' prices, from the smallest unit up; equal sizes go by their multipliers.
+        return sum(self.paid(units, sizes))
+
+    def paid(self, units: Sequence[int], sizes: Sequence[int]) -> list[float]:
+        """The units' prices, from the smallest unit up; equal sizes go by their multipliers.
 
         Singular directions are paid in their own order. Curves come after the lines, and interactions last.
         """
         if len(units) > self.max_units:
-            return math.inf
-        total, columns, hierarchy = 0.0, 0, self.dims.hierarchy
+            return [math.inf]
+        paid, columns, hierarchy = [], 0, self.dims.hierarchy
         kinds = [LINE] * len(units) if hierarchy is None else hierarchy.kinds_of(np.array(units, np.int64)).tolist()
-        paid, lines = zip(kinds, sizes, map(self.criterion.multiplier, units), strict=True), kinds.count(LINE)
-        for count, (kind, size, factor) in enumerate(sorted(paid, reverse=self.dims.ranks is not None)):
+        listed, lines = zip(kinds, sizes, map(self.criterion.multiplier, units), strict=True), kinds.count(LINE)
+        for count, (kind, size, factor) in enumerate(sorted(listed, reverse=self.dims.ranks is not None)):
             price = self.price(size, count, columns) if kind == LINE else self.term_price(kind, size, lines, columns)
-            total, columns = total + factor * price, columns + size
-        return total
+            paid.append(factor * price)
+            columns += size
+        return paid
 
     def rank_penalty(self, rank: int) -> float:
         return self.penalty(range(rank), self.dims.rank_sizes(rank))

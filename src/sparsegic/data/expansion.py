@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sparsegic._arrays import Bools, Ints, starts_of
+from sparsegic._arrays import Bools, Floats, Ints, starts_of
 from sparsegic.data.prepare import Prepared
 from sparsegic.design import Standardized
 from sparsegic.design.joined import Joined

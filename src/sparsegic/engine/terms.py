@@ -14,6 +14,7 @@ from sparsegic.terms.derived import Term, Terms
 from sparsegic.terms.hierarchy import CURVE, NONE, PAIR
 
 _MAX_SCANS = 12
+_PROGRESS = 1e-3  # of the criterion
 _FIRST_COLUMNS, _LATER_COLUMNS = 240, 80  # of the terms that a scan adds
 _NEW_VALUES, _LEAST_COLUMNS = 600_000, 16
 
@@ -26,18 +27,21 @@ def settle_terms(prepared: Prepared, options: Options) -> Columns:
     for _ in range(_MAX_SCANS):
         if not (new := _promising(expansion, model, set(listed))):
             return model
+        earlier, is_first = model, not listed
         listed |= zip(new, expansion.make_terms(new), strict=True)
-        units, seeds = model.steps.units, model.pool_units()
-        del model  # and with it a pool
-        model = Columns(
-            expansion.with_terms(Terms(list(listed.values()))), replace(options, screen=None), "sparse", seeds
-        )
-        board = model.steps.board
-        board.fit(tuple(np.flatnonzero(np.isin(board.pool.units, units)).tolist()))
-        if set(settle(model, options.report).steps.units) == set(units):
-            return model
+        extended = expansion.with_terms(Terms(list(listed.values())))
+        model = Columns(extended, replace(options, screen=None), "sparse", earlier.pool_units())
+        model.steps.resume(earlier.steps.units, earlier.pricing.criterion)
+        fall = _value(earlier) - _value(settle(model, options.report))
+        if fall < _PROGRESS or set(model.steps.units) == set(earlier.steps.units):
+            # Prices that the noise law raised on the way can leave a later model the worse one.
+            return model if is_first or fall > -_PROGRESS else earlier
     model.limits.append(f"Curves and interactions were still entering after {_MAX_SCANS} scans.")
     return model
+
+
+def _value(model: Columns) -> float:
+    return model.steps.board.value(model.steps.board.best)
 
 
 def _promising(expansion: Expansion, model: Columns, known: set[tuple[int, int]]) -> list[tuple[int, int]]:

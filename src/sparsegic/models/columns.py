@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from sparsegic._arrays import Floats, Ints
-from sparsegic.criteria import Dimensions, Pricing
+from sparsegic.criteria import Calibrated, Criterion, Dimensions, Pricing
 from sparsegic.data.prepare import Prepared
 from sparsegic.dependence import Allowance
 from sparsegic.dependence.batches import rival_directions
@@ -60,6 +60,13 @@ class PoolSteps(Steps):
         self.calibration = Calibration(board, NoiseLaw(pool.problem, allowances)) if judged else None
         self.limits = []
         self._family_fitted_to = [board.best.model]
+
+    def resume(self, units: Ints, rule: Criterion) -> None:
+        """Start from the model and the prices that a search among fewer units ended with."""
+        board = self.board
+        board.fit(tuple(np.flatnonzero(np.isin(board.pool.units, units)).tolist()))
+        if self.calibration is not None and isinstance(rule, Calibrated):
+            board.reprice(board.pricing.with_noise(rule.multipliers or {}, rule.dispersion))
 
     def search(self) -> None:
         if self.searcher is not None:

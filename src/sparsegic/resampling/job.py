@@ -13,7 +13,7 @@ from sparsegic._threads import parallel_map
 from sparsegic.data.folds import deal_folds
 from sparsegic.data.prepare import prepare
 from sparsegic.data.sources import read_sources
-from sparsegic.errors import UnknownOption, unknown
+from sparsegic.errors import require_known
 from sparsegic.models.options import read_options
 from sparsegic.resampling.inputs import Inputs
 from sparsegic.resampling.validated import select_from
@@ -27,11 +27,6 @@ SEARCH_OPTIONS = list(signature(read_options).parameters)
 
 def only(options: dict[str, Any], names: Collection[str]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if name in names}
-
-
-def require_known(options: dict[str, Any], names: Collection[str]) -> None:
-    if strangers := [name for name in options if name not in names]:
-        raise UnknownOption(*unknown("option", strangers[0], names).args)
 
 
 class Job:

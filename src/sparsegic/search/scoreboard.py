@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sparsegic.criteria import PriceTable, Pricing
+from sparsegic.criteria import Calibrated, PriceTable, Pricing
 from sparsegic.search.quadratic import Quadratic, expand
 from sparsegic.solvers import Fit, Pool, Problem, refit
 from sparsegic.solvers.refit import Model
@@ -19,6 +19,9 @@ class Scoreboard:
         self.pool, self.pricing = pool, pricing
         self.fits: dict[Model, Fit] = {}
         self._values: dict[Model, float] = {}
+        self._plain: Pricing | None = None
+        self._plain_prices: dict[Model, tuple[float, float]] = {}
+        """Each fit's penalty and its cheapest unit's price, without multipliers."""
         self._eligible: set[Model] | None = None
         self.best = refit(pool, ())
         self.enter(self.best)
@@ -37,11 +40,15 @@ class Scoreboard:
         return self.fit(tuple(own for own in fit.model if own not in gone), fit)
 
     def value(self, fit: Fit) -> float:
-        return self._values[fit.model] if fit.model in self._values else self._priced(fit)
+        if self.fits.get(fit.model) is not fit:
+            return self._priced(fit)
+        if fit.model not in self._values:
+            self._values[fit.model] = self._priced(fit)
+        return self._values[fit.model]
 
     def gap(self, fit: Fit) -> float:
         """How far a fit's criterion is above the best."""
-        return self._values[fit.model] - self._values[self.best.model]
+        return self.value(fit) - self.value(self.best)
 
     def expanded(self, fit: Fit, pricing: Pricing | None = None, tied: bool = True) -> tuple[Quadratic, PriceTable]:
         """The pool's quadratic around a fit, and the prices of its units: all that an explorer takes.
@@ -63,11 +70,21 @@ class Scoreboard:
         self.fit(best.model, best)
 
     def reprice(self, pricing: Pricing) -> None:
-        """Score every fit anew."""
-        self.pricing = pricing
-        self.best = self.candidates()[0]
-        for fit in [self.best, *self.fits.values()]:
-            self.enter(fit)
+        """Find the best fit anew. The noise law only raises prices, so most fits lose without being priced again."""
+        plain = pricing.with_noise({}, 1.0) if isinstance(pricing.criterion, Calibrated) else pricing
+        if plain != self._plain:
+            self._plain, self._plain_prices = plain, {}
+        candidates, before = self.candidates(), self.best
+        self.pricing, self._values = pricing, {}
+        self.best = before if self._eligible is None or before.model in self._eligible else candidates[0]
+        raises = pricing.criterion.multipliers_of(self.pool.units) - 1
+        for fit in candidates:
+            if fit.model not in self._plain_prices:
+                paid = plain.paid(*self._units_and_sizes(fit))
+                self._plain_prices[fit.model] = sum(paid), min(paid, default=0.0)
+            (penalty, cheapest), raised = self._plain_prices[fit.model], float(raises[fit.slots].sum())
+            if not pricing.misfit(fit.deviance) + penalty + cheapest * raised > self.value(self.best) + 2 * TIE:
+                self.enter(fit)
 
     def restrict(self, models: set[Model]) -> None:
         """End the search: other models can still be fitted for comparison, but cannot win."""
@@ -80,7 +97,7 @@ class Scoreboard:
     def enter(self, fit: Fit) -> None:
         units = self.pool.units[fit.slots].tolist()
         self.fits[fit.model] = fit
-        self._values[fit.model] = self._priced(fit)
+        self._values.pop(fit.model, None)
         gap = self.gap(fit)
         if self._eligible is not None and fit.model not in self._eligible:
             return
@@ -88,8 +105,10 @@ class Scoreboard:
             self.best = fit  # of equivalent models, the one with the earliest columns
 
     def _priced(self, fit: Fit) -> float:
-        units, sizes = self.pool.units[fit.slots], self.pool.paid_sizes(fit.slots)
-        return self.pricing.value(fit.deviance, units.tolist(), sizes.tolist())
+        return self.pricing.value(fit.deviance, *self._units_and_sizes(fit))
+
+    def _units_and_sizes(self, fit: Fit) -> tuple[list[int], list[int]]:
+        return self.pool.units[fit.slots].tolist(), self.pool.paid_sizes(fit.slots).tolist()
 
 
 def moved(model: Model, drop: int = -1, add: int = -1) -> Model:

@@ -1,6 +1,7 @@
 """Which units need which. A curve or an interaction is in a model only beside its parents' straight lines."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -28,7 +29,11 @@ class Hierarchy:
     """How many of the table's columns a line has on average."""
 
     def kinds_of(self, units: Ints) -> Ints:
-        return np.r_[LINE, self.kinds][np.maximum(units - self.n_lines + 1, 0)]
+        return self._line_and_kinds[np.maximum(units - self.n_lines + 1, 0)]
+
+    @cached_property
+    def _line_and_kinds(self) -> Ints:
+        return np.r_[LINE, self.kinds]
 
     def share(self, kind: int) -> float:
         """Of the error rate."""

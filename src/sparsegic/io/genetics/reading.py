@@ -14,7 +14,7 @@ from sparsegic._threads import own_threads
 from sparsegic.data.genotypes import Fileset, Genotypes, chromosome_name
 from sparsegic.dependence.markers import MIN_MARKERS
 from sparsegic.design import RowSubset
-from sparsegic.errors import InputError, option
+from sparsegic.errors import InputError, option, require_known
 from sparsegic.io.genetics.fileset import open_fileset
 from sparsegic.io.genetics.sample_files import rows_of
 
@@ -42,12 +42,12 @@ def read_plink(path: Paths, **filters: Any) -> Genotypes:
         max_missing: The largest share of missing calls that a marker may have. By default 0.1.
         region: Such as "2" or "2:136000000-137000000", both ends included, or several of them.
     """
-    return _read(path, "plink", None, **filters)
+    return _read(path, "plink", None, **_known(filters))
 
 
 def read_vcf(path: Paths, **filters: Any) -> Genotypes:
     """As `read_plink`, for VCF or BCF files. X is the dosage (DS) of ALT if there is one, or else its count."""
-    return _read(path, "vcf", None, **filters)
+    return _read(path, "vcf", None, **_known(filters))
 
 
 def read_bgen(path: Paths, *, sample_file: str | PathLike[str] | None = None, **filters: Any) -> Genotypes:
@@ -55,7 +55,12 @@ def read_bgen(path: Paths, *, sample_file: str | PathLike[str] | None = None, **
 
     The samples' ids come from `sample_file`, or else a .sample file of the same name, or else the file itself.
     """
-    return _read(path, "bgen", None if sample_file is None else Path(sample_file), **filters)
+    return _read(path, "bgen", None if sample_file is None else Path(sample_file), **_known(filters))
+
+
+def _known(filters: dict[str, Any]) -> dict[str, Any]:
+    require_known(filters, _read.__kwdefaults__ or ())
+    return filters
 
 
 def _read(
