@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from sparsegic._arrays import Floats
+from sparsegic._jit import kernel
 from sparsegic.dependence.correlation import Correlation, Form, likeliest_share
 from sparsegic.dependence.related import Clusters
 
@@ -147,9 +148,9 @@ class Overlap(_Series):
     n_parameters = 2
 
     def __init__(self, steps: int, share: float, n: int) -> None:
-        diagonals = np.repeat(share * (1 - np.arange(steps)[:, None] / steps), n, axis=1)
-        diagonals[0] = 1.0
-        self.n, self._band = n, _Band(lapack.dpbtrf(diagonals, lower=1)[0])
+        correlations = share * (1 - np.arange(steps) / steps)
+        correlations[0] = 1.0
+        self.n, self._band = n, _Band(_toeplitz_root(correlations, n).T)
         self.log_det = 2 * float(np.log(self._band.diagonals[0]).sum())
         self.description = f"errors that overlap over {steps} steps ({share:.0%} of their variance)"
 
@@ -161,3 +162,24 @@ class Overlap(_Series):
 
     def variance(self, block: Floats) -> Floats:
         return np.sum(self._band.times(block, transposed=True) ** 2, axis=1)
+
+
+@kernel
+def _toeplitz_root(correlations: Floats, n: int) -> Floats:
+    """The columns of the Cholesky factor of a stationary band, from their diagonals down, by Schur's algorithm.
+
+    A column costs the band's width, and not its square.
+    """
+    width = len(correlations)
+    columns, other = np.empty((n, width)), np.zeros(width + 1)
+    for k in range(width):
+        columns[0, k] = other[k] = correlations[k]
+    for j in range(1, n):
+        reflection = other[1] / columns[j - 1, 0]
+        cosine = np.sqrt(1 - reflection**2)
+        for k in range(width):
+            columns[j, k] = (columns[j - 1, k] - reflection * other[k + 1]) / cosine
+            other[k] = cosine * other[k + 1] - reflection * columns[j, k]
+        if abs(reflection) < 1e-30:  # what follows would be subnormal numbers, which are slow
+            other[:] = 0.0
+    return columns
