@@ -18,10 +18,10 @@ class Factors(NamedTuple):
     singular_values: Floats
     right: Floats
 
-    def leading(self, rank: int) -> "Factors":
+    def leading(self, rank: int) -> Factors:
         return Factors(self.left[:, :rank], self.singular_values[:rank], self.right[:, :rank])
 
-    def factored(self) -> "Factored":
+    def factored(self) -> Factored:
         return Factored(self.left * self.singular_values, self.right)
 
     def dense(self) -> Floats:
@@ -37,18 +37,18 @@ class Factored:
     sparse: Any = None
 
     @classmethod
-    def rank_zero(cls, shape: tuple[int, ...], sparse: Any = None) -> "Factored":
+    def rank_zero(cls, shape: tuple[int, ...], sparse: Any = None) -> Factored:
         return cls(np.zeros((shape[0], 0)), np.zeros((shape[1], 0)), sparse)
 
-    def __add__(self, other: "Factored") -> "Factored":
+    def __add__(self, other: Factored) -> Factored:
         parts = [part for part in (self.sparse, other.sparse) if part is not None]
         sparse = sum(parts[1:], parts[0]) if parts else None
         return Factored(np.hstack([self.left, other.left]), np.hstack([self.right, other.right]), sparse)
 
-    def __mul__(self, factor: float) -> "Factored":
+    def __mul__(self, factor: float) -> Factored:
         return Factored(self.left * factor, self.right, None if self.sparse is None else self.sparse * factor)
 
-    def __sub__(self, other: "Factored") -> "Factored":
+    def __sub__(self, other: Factored) -> Factored:
         return self + other * -1.0
 
     def __matmul__(self, block: Floats) -> Floats:
@@ -56,7 +56,7 @@ class Factored:
         return product if self.sparse is None else product + self.sparse @ block
 
     @property
-    def T(self) -> "Factored":
+    def T(self) -> Factored:
         return Factored(self.right, self.left, None if self.sparse is None else self.sparse.T)
 
 

@@ -4,7 +4,7 @@ import sys
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core import event
@@ -12,10 +12,8 @@ from numba.core.caching import FunctionCache
 
 from sparsegic.errors import InputError
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first use. Sums may be reordered, so that they vectorize; NaN and infinity keep their meaning."""
     if numba.config.DISABLE_JIT:
         raise InputError("NUMBA_DISABLE_JIT is set, but sparsegic's kernels run only when compiled; unset it")

@@ -10,15 +10,12 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS before the libraries are listed)
 from threadpoolctl import ThreadpoolController
 
 from sparsegic._arrays import Floats
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _HELD_VALUES = 1 << 21
 
@@ -81,7 +78,7 @@ def split(total: int, longest: int) -> list[slice]:
     return [slice(a, b) for a, b in pairwise(total * i // max(count, 1) for i in range(count + 1))]
 
 
-def parallel_map(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def parallel_map[Item, Result](task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """Apply `task` to each item, in order. The caller works too, and a nested call stays on its thread."""
     helpers = min(_shared.width // max(_shared.callers, 1), len(items)) - 1
     if helpers <= 0 or getattr(_this_thread, "busy", False):
@@ -111,7 +108,7 @@ def parallel_map(task: Callable[[Item], Result], items: Sequence[Item]) -> list[
     return [results[index] for index in range(len(items))]
 
 
-def parallel_reduce(
+def parallel_reduce[Item](
     task: Callable[[Item], Floats], merge: Callable[[list[Floats]], Floats], items: Sequence[Item]
 ) -> Floats:
     """Merge the results of `task` in order, holding few of them at a time."""
@@ -123,7 +120,7 @@ def parallel_reduce(
     return merged[0]
 
 
-def interruptibly(task: Callable[[], Result]) -> Result:
+def interruptibly[Result](task: Callable[[], Result]) -> Result:
     """Run one long library call on another thread, so that Ctrl-C need not wait for it."""
     future: Future[Result] = Future()
 

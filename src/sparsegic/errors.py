@@ -61,7 +61,7 @@ def reading(source: str, kind: str) -> Iterator[None]:
     """Around another library's reader. Decoders raise errors of every class at a damaged file."""
     try:
         yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:
         cause = str(error).strip().partition("\n")[0] or type(error).__name__

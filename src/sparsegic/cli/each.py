@@ -21,7 +21,7 @@ class EachOptions:
     window: Annotated[float | None, TRAITS("How far from its trait a marker may lie; by default 1,000,000.")] = None
 
 
-def select_each(data: "Loaded", options: dict[str, Any], each: EachOptions, out: Path | None, as_json: bool) -> None:
+def select_each(data: Loaded, options: dict[str, Any], each: EachOptions, out: Path | None, as_json: bool) -> None:
     from sparsegic.io.writing import annotated, as_csv, selected_table
     from sparsegic.results.posterior import FDR
     from sparsegic.results.text import printable
@@ -46,7 +46,7 @@ def select_each(data: "Loaded", options: dict[str, Any], each: EachOptions, out:
         print(fits, *map(printable, data.notes), *sections, sep="\n\n")
 
 
-def _places(data: "Loaded", path: Path | None) -> dict[str, Any]:
+def _places(data: Loaded, path: Path | None) -> dict[str, Any]:
     from sparsegic.io.side_tables import Annotations
 
     if path is None:

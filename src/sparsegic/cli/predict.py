@@ -83,5 +83,5 @@ def predict(
         print(*map(printable, as_csv(list(table), zip(*table.values(), strict=True)).splitlines()), sep="\n")
 
 
-def _text_columns(features: "Features") -> list[str]:
+def _text_columns(features: Features) -> list[str]:
     return [features.names[j] for j in features.encoding.baselines] if features.names else []

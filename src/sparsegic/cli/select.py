@@ -132,7 +132,7 @@ def select(
         print(fit, *sections, *evidence.values(), sep="\n\n")
 
 
-def _evidence(data: "Loaded", options: dict[str, Any], output: OutputOptions) -> dict[str, "Tabular"]:
+def _evidence(data: Loaded, options: dict[str, Any], output: OutputOptions) -> dict[str, Tabular]:
     evidence: dict[str, Tabular] = {}
     if output.stability:
         evidence["stability"] = sg.stability(data.X, data.y, output.stability, seed=output.seed, **options)
@@ -145,10 +145,10 @@ def _evidence(data: "Loaded", options: dict[str, Any], output: OutputOptions) ->
 
 def _write(
     source: str,
-    data: "Loaded",
+    data: Loaded,
     options: dict[str, Any],
-    fit: "sg.Selection",
-    evidence: dict[str, "Tabular"],
+    fit: sg.Selection,
+    evidence: dict[str, Tabular],
     annotations: tuple[list[str], list[list[str]]],
     output: OutputOptions,
 ) -> None:

@@ -26,7 +26,7 @@ class SummaryOptions:
         return [] if self.ld is None else [*FileOptions(self.ld).paths(), self.ld.with_suffix(".bim"), self.ld_markers]
 
 
-def load_summary(files: FileOptions, model: ModelOptions, rows: RowOptions, summary: SummaryOptions) -> "Loaded":
+def load_summary(files: FileOptions, model: ModelOptions, rows: RowOptions, summary: SummaryOptions) -> Loaded:
     from sparsegic.cli.loading import Loaded, open_dataset
     from sparsegic.io.formats import GENOTYPE_FORMATS, format_of
     from sparsegic.io.side_tables import Annotations, read_groups

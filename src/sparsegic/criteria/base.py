@@ -54,6 +54,6 @@ class Criterion(ABC):
         """What the misfit is divided by."""
         return 1.0
 
-    def for_structure(self, name: str, competitors: int) -> "Criterion":
+    def for_structure(self, name: str, competitors: int) -> Criterion:
         """The rule for one of several structures that compete."""
         return self

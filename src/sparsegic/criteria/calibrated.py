@@ -32,7 +32,7 @@ class Calibrated(Criterion):
     dispersion: float = 1.0
     competitors: int = 1
     """The number of structures that share the error rate."""
-    by_structure: Mapping[str, "Calibrated"] = field(default_factory=dict)
+    by_structure: Mapping[str, Calibrated] = field(default_factory=dict)
     """Where structures competed, the rule that each ended with."""
 
     def __post_init__(self) -> None:
@@ -80,7 +80,7 @@ class Calibrated(Criterion):
     def deviance_scale(self) -> float:
         return self.dispersion
 
-    def for_structure(self, name: str, competitors: int) -> "Calibrated":
+    def for_structure(self, name: str, competitors: int) -> Calibrated:
         return replace(self, competitors=competitors) if self.is_open else self.by_structure.get(name, self)
 
 

@@ -47,7 +47,7 @@ class Dimensions:
     """Of any curves and interactions, which the other fields do not count."""
 
     @classmethod
-    def of(cls, problem: Problem, n_candidates: int | None = None) -> "Dimensions":
+    def of(cls, problem: Problem, n_candidates: int | None = None) -> Dimensions:
         groups, count = problem.groups, problem.groups.n_lines
         sizes = groups.sizes[: min(count, 1) if groups.single else count]
         n_units = (n_candidates or count) if count else 0

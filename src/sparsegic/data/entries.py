@@ -21,7 +21,7 @@ class Entries:
         self.require_within(self.shape)
 
     @classmethod
-    def observed(cls, matrix: Any) -> tuple["Entries", Array]:
+    def observed(cls, matrix: Any) -> tuple[Entries, Array]:
         """X and y from an array with NaN where unobserved, or from a SciPy sparse matrix's stored entries."""
         if is_sparse(matrix):
             stored = matrix.tocoo()

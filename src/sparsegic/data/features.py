@@ -55,7 +55,7 @@ class Features:
     """As in `Table`."""
 
     @classmethod
-    def named(cls, columns: list[Any]) -> "Features":
+    def named(cls, columns: list[Any]) -> Features:
         return cls((len(columns),), list(map(str, columns)), numbered=named_by_numbers(columns))
 
     @property

@@ -36,7 +36,7 @@ class Markers:
     def alleles(self) -> tuple[Array, Array]:
         return self.counted_allele, self.other_allele
 
-    def take(self, columns: Ints) -> "Markers":
+    def take(self, columns: Ints) -> Markers:
         return Markers(*(values[columns] for values in vars(self).values()))
 
     def describe(self, column: int) -> dict[str, Any]:
@@ -64,7 +64,7 @@ class Genotypes(Table):
     """Of these markers, for all the samples in the files."""
     fileset: Fileset
     rows: Ints
-    background: "Callable[[], Genotypes | None] | None"
+    background: Callable[[], Genotypes | None] | None
     """Where only a part of the file was asked for: reads the other markers, which show who is related."""
 
     @property

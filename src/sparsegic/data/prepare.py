@@ -58,7 +58,7 @@ class Prepared:
     def passes(self) -> float:
         return self.problem.columns.design.passes
 
-    def by_matrix_rows(self) -> "Prepared":
+    def by_matrix_rows(self) -> Prepared:
         """Matrix samples with each of their rows as a group. A table stays as it is."""
         problem, shape = self.problem, self.schema.features.shape
         if len(shape) == 1:
@@ -76,7 +76,7 @@ class Prepared:
         )
         return replace(self, problem=regrouped, schema=replace(self.schema, grouped=True))
 
-    def whitened(self, correlation: Correlation) -> "Prepared":
+    def whitened(self, correlation: Correlation) -> Prepared:
         """The Gaussian problem with independent rows of equal weight. Its coefficients are those of this one."""
         problem, loss, root = self.problem, self.problem.loss, np.sqrt(self.problem.loss.weights)
         transform = RowTransform(
@@ -100,12 +100,12 @@ class Prepared:
             whitening_cost=cost,
         )
 
-    def inflated(self, factor: float) -> "Prepared":
+    def inflated(self, factor: float) -> Prepared:
         problem = copy(self.problem)
         problem.inflation *= factor
         return replace(self, problem=problem)
 
-    def on_rows(self, rows: Ints) -> "Prepared":
+    def on_rows(self, rows: Ints) -> Prepared:
         """A Gaussian problem on some of its rows."""
         problem, loss, used = self.problem, self.problem.loss, np.zeros_like(self.used)
         used[np.flatnonzero(self.used)[rows]] = True

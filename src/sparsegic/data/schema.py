@@ -28,7 +28,7 @@ class Schema:
     uses_offset: bool
     terms: Terms = field(default_factory=Terms)
 
-    def with_family(self, family: Likelihood) -> "Schema":
+    def with_family(self, family: Likelihood) -> Schema:
         return replace(self, response=replace(self.response, family=family))
 
     @property

@@ -35,12 +35,12 @@ class Sources:
     def named(self) -> bool:
         return self.time or self.kinship or bool(self.matrices or self.labels)
 
-    def settled(self, found: str) -> "Sources":
+    def settled(self, found: str) -> Sources:
         """What makes a selection on some rows treat them as the whole was treated, whatever its own tests say."""
         kinship = self.kinship or ("kinship" in found and not self.matrices)
         return replace(self, time="time" in found, kinship=kinship, checks=False)
 
-    def decomposed(self) -> "Sources":
+    def decomposed(self) -> Sources:
         """For many responses, which can then share that work."""
         own = (
             matrix if isinstance(matrix, Kinship) else Kinship(as_numbers(as_array(matrix), "dependence"))

@@ -34,18 +34,18 @@ class Text:
     """Whether the user made the column categorical, so that it is never taken for numbers or dates."""
 
     @classmethod
-    def of(cls, spellings: Sequence[str | None], codes: Ints, declared: bool = False) -> "Text":
+    def of(cls, spellings: Sequence[str | None], codes: Ints, declared: bool = False) -> Text:
         """Spellings that are equal become one level."""
         named = [MISSING_LEVEL if spelling is None else spelling for spelling in spellings]
         place = {level: k for k, level in enumerate(sorted(set(named)))}
         return cls(list(place), np.array([place[name] for name in named], np.int64)[codes], declared)
 
     @classmethod
-    def of_numbers(cls, numbers: Floats) -> "Text":
+    def of_numbers(cls, numbers: Floats) -> Text:
         distinct, codes = np.unique(numbers, return_inverse=True)
         return cls.of([None if np.isnan(number) else f"{number:.15g}" for number in distinct.tolist()], codes, True)
 
-    def with_gaps(self) -> "Text":
+    def with_gaps(self) -> Text:
         """With the spellings of a missing value as gaps."""
         missing = missing_spellings(any(re.match(GRADE, level) for level in self.levels))
         return Text.of([None if level in missing else level for level in self.levels], self.codes, self.declared)
@@ -70,7 +70,7 @@ class Text:
                 days[k] = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() / _SECONDS_IN_DAY
         return days[self.codes]
 
-    def matched_to(self, known: Collection[str]) -> "Text":
+    def matched_to(self, known: Collection[str]) -> Text:
         """With each level spelled as the known one that it stands for, such as 1 for 1.0, or a gap for NA."""
         meanings = Counter(map(_meaning, known))
         by_meaning = {meaning: level for level in known if meanings[meaning := _meaning(level)] == 1}

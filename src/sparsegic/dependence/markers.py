@@ -50,7 +50,7 @@ class MarkerPanel(NamedTuple):
         values = np.linalg.eigvalsh(block @ block.T)[::-1]
         return bool(values[: min(_LEADING, max(min(block.shape) // 5, 1))].sum() > _REGIONAL * values.sum())
 
-    def without(self, needed: Array, wanted: Array) -> "MarkerPanel | None":
+    def without(self, needed: Array, wanted: Array) -> MarkerPanel | None:
         """Leave out the `needed` chromosomes, and as many `wanted` ones as leaves half the markers.
 
         None if the needed ones alone are too many: those that stayed would absorb all the more.

@@ -33,7 +33,7 @@ class Serial(Form):
         return min(options, key=lambda option: option.misfit(residuals) - option.n_parameters * (math.log(n) - 2))
 
 
-def _fit_drift(residuals: Floats, n: int) -> "Drift":
+def _fit_drift(residuals: Floats, n: int) -> Drift:
     def misfit(persistence: float, share: float) -> float:
         return Drift(persistence, share, residuals.shape[1]).misfit(residuals)
 

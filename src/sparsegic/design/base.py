@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from copy import copy
 from functools import partial
 from itertools import pairwise
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from sparsegic._jit import kernel
 from sparsegic._linalg import add_outer_products, inner_products
 from sparsegic._threads import parallel_map, parallel_reduce, split
 
-Result = TypeVar("Result")
 Products = Callable[[Ints], Floats]
 PieceTask = Callable[[Floats, slice], Floats]
 Merge = Callable[[Sequence[Floats]], Floats]
@@ -61,7 +60,9 @@ class Design(ABC):
     def combine(self, columns: Ints, coef: Floats) -> Floats:
         """`coef @ X[:, columns].T`."""
 
-    def each_block(self, task: Callable[[slice], Result], count: int, width: float = 1, depth: int = 1) -> list[Result]:
+    def each_block[Result](
+        self, task: Callable[[slice], Result], count: int, width: float = 1, depth: int = 1
+    ) -> list[Result]:
         """One pass: run `task` on slices of `count` items, each `width` columns wide; less gives longer slices.
 
         The task holds about `depth` numbers for each column.

@@ -8,7 +8,7 @@ import numpy as np
 from sparsegic._arrays import Floats, Ints, positions_in, runs_by_size, starts_of
 from sparsegic._foreign import is_instance
 from sparsegic._threads import split
-from sparsegic.design.base import Design, Products, Result
+from sparsegic.design.base import Design, Products
 from sparsegic.errors import InputError, require
 
 _PIECE_VALUES = 1 << 25  # converted to float64 at a time
@@ -44,7 +44,9 @@ class OnDevice(Design):
         if xp.isdtype(values.dtype, "real floating"):
             self.epsilon = max(self.epsilon, float(xp.finfo(values.dtype).eps))
 
-    def each_block(self, task: Callable[[slice], Result], count: int, width: float = 1, depth: int = 1) -> list[Result]:
+    def each_block[Result](
+        self, task: Callable[[slice], Result], count: int, width: float = 1, depth: int = 1
+    ) -> list[Result]:
         return [task(block) for block in split(count, int(_HOST_VALUES / (max(width, 1) * max(depth, 8))))]
 
     def gather(self, columns: Ints, centre: Floats, factor: Floats) -> Floats:

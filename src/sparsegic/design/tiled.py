@@ -10,7 +10,7 @@ import numpy as np
 
 from sparsegic._arrays import Array, Floats, Ints
 from sparsegic._threads import parallel_reduce
-from sparsegic.design.base import Design, Merge, PieceTask, Products, Result, total, whole_runs
+from sparsegic.design.base import Design, Merge, PieceTask, Products, total, whole_runs
 from sparsegic.design.dense import Dense
 
 Pending = Any
@@ -55,7 +55,9 @@ class Tiled(Design):
     def compute(self, parts: Iterable[Pending]) -> Iterable[Any]:
         return parts
 
-    def each_block(self, task: Callable[[slice], Result], count: int, width: float = 1, depth: int = 1) -> list[Result]:
+    def each_block[Result](
+        self, task: Callable[[slice], Result], count: int, width: float = 1, depth: int = 1
+    ) -> list[Result]:
         """Blocks are as wide as there is room for, since a tile that two of them share is read twice."""
         items = max(int(self.room / (max(width, 1) * max(depth, 8))), 1)
         return [task(slice(first, min(first + items, count))) for first in range(0, count, items)]

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from sparsegic._arrays import Floats, Ints
-from sparsegic.design.base import Design, Merge, PieceTask, Products, Result
+from sparsegic.design.base import Design, Merge, PieceTask, Products
 
 
 class View(Design):
@@ -15,7 +15,9 @@ class View(Design):
     def __init__(self, parent: Design, n_rows: int) -> None:
         self.parent, self.shape, self.epsilon = parent, (n_rows, parent.shape[1]), parent.epsilon
 
-    def each_block(self, task: Callable[[slice], Result], count: int, width: float = 1, depth: int = 1) -> list[Result]:
+    def each_block[Result](
+        self, task: Callable[[slice], Result], count: int, width: float = 1, depth: int = 1
+    ) -> list[Result]:
         return self.parent.each_block(task, count, width, depth)
 
     row_gram = Design.folded_row_gram

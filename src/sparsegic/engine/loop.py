@@ -1,16 +1,12 @@
 """The one outer loop."""
 
-from typing import TypeVar
-
 from sparsegic._progress import Report
 from sparsegic.models.base import Steps
-
-Settled = TypeVar("Settled", bound=Steps)
 
 MAX_REPRICINGS = 60
 
 
-def settle(steps: Settled, report: Report = lambda _: None) -> Settled:
+def settle[Settled: Steps](steps: Settled, report: Report = lambda _: None) -> Settled:
     """Search at fixed prices, and price by the winner's noise, until the two agree. Then look further, and repeat."""
     repricings = 0
     while True:

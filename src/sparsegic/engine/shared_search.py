@@ -31,7 +31,7 @@ class Vector(NamedTuple):
     bar: float
 
     @classmethod
-    def of_residual(cls, prepared: Prepared, local: Local) -> "Vector":
+    def of_residual(cls, prepared: Prepared, local: Local) -> Vector:
         share = _BY_CHANCE / max(len(prepared.problem.groups), _BY_CHANCE)
         return cls(prepared.used, local.residual[0], float(chdtri(1, share)))
 

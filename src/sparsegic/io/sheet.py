@@ -44,11 +44,11 @@ class Sheet:
     notes: Sequence[str] = ()
 
     @classmethod
-    def of(cls, frame: pl.DataFrame, source: str, index: Sequence[str] = ()) -> "Sheet":
+    def of(cls, frame: pl.DataFrame, source: str, index: Sequence[str] = ()) -> Sheet:
         return cls(source, frame.columns, dict(zip(frame.columns, frame.get_columns(), strict=True)), index=index)
 
     @classmethod
-    def of_grid(cls, grid: Grid, layout: Layout, as_text: Collection[str] = ()) -> "Sheet":
+    def of_grid(cls, grid: Grid, layout: Layout, as_text: Collection[str] = ()) -> Sheet:
         """The first column and those that match `as_text` keep their spelling, as identifiers must."""
         names, rows, width = layout.names, layout.rows, len(layout.names)
         short = grid.widths[rows] < width

@@ -62,7 +62,7 @@ class Annotations:
     rows: dict[str, list[str]]
 
     @classmethod
-    def read(cls, path: Path, key: str | None, features: list[str]) -> "Annotations":
+    def read(cls, path: Path, key: str | None, features: list[str]) -> Annotations:
         """Keyed by the named column, or else by the one that names the most features."""
         sheet = read_sheet(path, as_text=EVERY_COLUMN)
         columns = {name: sheet.text(name).fill_null("") for name in sheet.names}

@@ -174,15 +174,15 @@ class Loss(ABC):
     def from_user(self, values: Floats) -> Floats:
         return values if self.outputs is None else self.outputs.T @ values
 
-    def on_rows(self, rows: Bools | Ints) -> "Loss":
+    def on_rows(self, rows: Bools | Ints) -> Loss:
         return type(self)(
             self.family, self.data[:, rows], self.precision[rows], self.frequency[rows], self.offset[rows]
         )
 
-    def with_family(self, family: Likelihood) -> "Loss":
+    def with_family(self, family: Likelihood) -> Loss:
         return type(self)(family, self.data, self.precision, self.frequency, self.offset)
 
-    def with_response(self, y: Floats) -> "Loss":
+    def with_response(self, y: Floats) -> Loss:
         """The same rows and weights, with no offset."""
         return type(self)(self.family, y, self.precision, self.frequency, np.zeros_like(self.offset))
 

@@ -24,7 +24,7 @@ class Sample:
     n_events: float | None = None
     """For survival times, how many are not censored."""
 
-    def resized(self, n: float) -> "Sample":
+    def resized(self, n: float) -> Sample:
         """A sample of n observations like these."""
         ratio = n / self.n
         balanced_n, n_events = (None if count is None else count * ratio for count in (self.balanced_n, self.n_events))

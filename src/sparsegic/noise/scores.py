@@ -32,7 +32,7 @@ class Scores(NamedTuple):
     def correlations(self) -> Floats:
         return np.einsum("ij,ij->i", self.directions, self.residuals)
 
-    def take(self, units: Ints) -> "Scores":
+    def take(self, units: Ints) -> Scores:
         return Scores(self.root, self.basis, *(part[units] for part in self[2:]))
 
 

@@ -1,7 +1,7 @@
 """Which figures a report has, with their captions."""
 
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -17,14 +17,13 @@ from sparsegic.results.evidence import Stability, Tabular, Validation
 from sparsegic.results.posterior import Findings, Posterior
 from sparsegic.results.summary import count_terms
 
-Kind = TypeVar("Kind")
 Figures = Iterator[tuple[str, Any]]
 
 _NEIGHBOURS, _WHOLE_REGION = 200, 20_000  # the markers that are drawn around a lead
 
 
 def figures(job: Job, evidence: list[Tabular], genome_map: tuple[Any, Any]) -> Figures:
-    def find(kind: type[Kind]) -> Kind | None:
+    def find[Kind](kind: type[Kind]) -> Kind | None:
         return next((part for part in evidence if isinstance(part, kind)), None)
 
     fit, inputs, features = job.fit, job.inputs, job.fit.schema.features

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -17,8 +17,6 @@ from sparsegic.data.vectors import row_weights
 from sparsegic.results.records import Candidate
 from sparsegic.results.selection import Selection
 
-Result = TypeVar("Result")
-
 
 class Inputs:
     """Encoding, gap filling and the expression filter learn nothing from y, and are done once. The rest is redone."""
@@ -30,7 +28,7 @@ class Inputs:
         settled: dict[str, Any] = {"covariates": prepared.encoded_covariates, "family": prepared.schema.response.family}
         self.options = options | settled
 
-    def on_rows(self, rows: Bools) -> "Inputs":
+    def on_rows(self, rows: Bools) -> Inputs:
         weights = aligned(self.options.get("sample_weight"), self.prepared.encoded.labels, "sample_weight")
         weights = row_weights(weights, "sample_weight", len(rows), ~self.prepared.used)
         return Inputs(self.X, self.y, self.options | {"sample_weight": weights * rows})
@@ -44,8 +42,8 @@ class Inputs:
         """Its predictions for the rows in use."""
         return fit.schema.response.decode(self.link(fit, model) + self.prepared.problem.loss.offset, labels=False)
 
-    def across_folds(
-        self, dependence: Any, count: int, seed: int, task: Callable[["Inputs", Bools], Result]
+    def across_folds[Result](
+        self, dependence: Any, count: int, seed: int, task: Callable[[Inputs, Bools], Result]
     ) -> list[Result]:
         """Cross-validation: hand `task` each fold's training data, and which of the rows in use are held out."""
         folds, used = deal_folds(self.prepared, dependence, count, np.random.default_rng(seed)), self.prepared.used

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from inspect import signature
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -18,8 +18,6 @@ from sparsegic.models.options import read_options
 from sparsegic.resampling.inputs import Inputs
 from sparsegic.resampling.validated import select_from
 from sparsegic.results.selection import Selection
-
-Result = TypeVar("Result")
 
 DATA_OPTIONS = [name for name in signature(prepare).parameters if name not in ("X", "y", "standardize")]
 SEARCH_OPTIONS = list(signature(read_options).parameters)
@@ -47,7 +45,7 @@ class Job:
     def folds(self, count: int, rng: np.random.Generator) -> Ints:
         return deal_folds(self.inputs.prepared, self.options.dependence, count, rng)
 
-    def map(self, title: str, task: Callable[[Bools], Result], subsets: Sequence[Bools]) -> list[Result]:
+    def map[Result](self, title: str, task: Callable[[Bools], Result], subsets: Sequence[Bools]) -> list[Result]:
         with reporting(self.progress, title, len(subsets)) as report:
 
             def step(number: int) -> Result:

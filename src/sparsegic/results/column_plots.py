@@ -29,7 +29,7 @@ class GenomeMap(NamedTuple):
     chromosomes: Array | None
 
     @classmethod
-    def of(cls, features: Features, positions: Any = None, chromosomes: Any = None) -> "GenomeMap | None":
+    def of(cls, features: Features, positions: Any = None, chromosomes: Any = None) -> GenomeMap | None:
         """The one that is given, or else the markers' own."""
         if positions is None and (markers := features.markers) is not None:
             positions, chromosomes = markers.position, markers.chromosome
@@ -53,7 +53,7 @@ class GenomeMap(NamedTuple):
             distances[self.chromosomes != self.chromosomes[column]] = np.nan
         return np.sort(np.argsort(distances, kind="stable")[: min(count, np.isfinite(distances).sum())])
 
-    def take(self, columns: Ints) -> "GenomeMap":
+    def take(self, columns: Ints) -> GenomeMap:
         return GenomeMap(self.positions[columns], None if self.chromosomes is None else self.chromosomes[columns])
 
 

@@ -127,7 +127,7 @@ class DefaultRule(Struct):
     multipliers: dict[int, Number] | None
     dispersion: float
     competitors: int = 1
-    by_structure: dict[str, "DefaultRule"] = {}
+    by_structure: dict[str, DefaultRule] = {}
 
 
 class Hierarchy(Struct):

@@ -139,7 +139,7 @@ class Posterior(Tabular):
 
         save_selection(self.selection, path, self.weights)
 
-    def at(self, fdr: float) -> "Findings":
+    def at(self, fdr: float) -> Findings:
         """The tables at another false discovery rate."""
         return Findings(self, fdr)
 

@@ -81,9 +81,7 @@ class Candidate:
     def support(self) -> Ints:
         return np.sort(self.columns[: self.n_selected])
 
-    def as_average(
-        self, columns: Ints, coef: Floats, intercept: Floats, baseline: Baseline | None = None
-    ) -> "Candidate":
+    def as_average(self, columns: Ints, coef: Floats, intercept: Floats, baseline: Baseline | None = None) -> Candidate:
         """A mean of models with the same kept columns and covariates as this one."""
         n_selected = len(columns) - (len(self.columns) - self.n_selected)
         fitted = replace(self, columns=columns, coef=coef, intercept=intercept, baseline=baseline)

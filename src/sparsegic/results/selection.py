@@ -15,7 +15,7 @@ from sparsegic.results.summary import as_dict, as_html, summarize
 class Selection(Fitted):
     """The chosen model, the evidence for it, and the candidates it beat. Print it for a table."""
 
-    def rescore(self, criterion: CriterionLike = "default", *, error_rate: float | None = None) -> "Selection":
+    def rescore(self, criterion: CriterionLike = "default", *, error_rate: float | None = None) -> Selection:
         """Choose among the same candidates by another criterion, with no refit and no new search.
 
         The default criterion reuses this result's multipliers, dispersion and error rate.

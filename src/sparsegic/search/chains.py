@@ -43,7 +43,7 @@ class Draws(NamedTuple):
         """The largest standard error of a probability, judged by how far the chains differ."""
         return float(self.by_chain.std(axis=0, ddof=1).max(initial=0) / np.sqrt(len(self.by_chain)))
 
-    def with_parents(self, parents: Ints) -> "Draws":
+    def with_parents(self, parents: Ints) -> Draws:
         """A line then counts as drawn wherever a term needs it, whether or not it has a slope of its own."""
         if not len(parents):
             return self
@@ -55,7 +55,7 @@ class Draws(NamedTuple):
             by_chain=self.by_chain + brought[:, :-1].mean(axis=0), models=np.hstack([self.models, needed])
         )
 
-    def joined(self, later: "Draws") -> "Draws":
+    def joined(self, later: Draws) -> Draws:
         share = len(later.models) / (len(self.models) + len(later.models))
         wider = ((0, 0), (0, later.models.shape[1] - self.models.shape[1]))
         return later._replace(

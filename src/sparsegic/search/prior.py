@@ -34,19 +34,19 @@ class Outside(NamedTuple):
     """The bin of each unit that has been scored."""
 
     @classmethod
-    def binned(cls, gains: Floats, sizes: Ints) -> "Outside":
+    def binned(cls, gains: Floats, sizes: Ints) -> Outside:
         steps = np.rint(np.minimum(gains, 1e4) / _GAIN_STEP).astype(np.int64)
         keys, bins, counts = np.unique(sizes * 2**20 + steps, return_inverse=True, return_counts=True)
         return cls((keys % 2**20).astype(float) * _GAIN_STEP, keys // 2**20, counts.astype(float), bins)
 
     @classmethod
-    def of_noise(cls, count: int, n_units: int, size: int, q: int) -> "Outside":
+    def of_noise(cls, count: int, n_units: int, size: int, q: int) -> Outside:
         """What irrelevant units would gain, if they are the weakest `count` of all."""
         beyond = 1 - count / max(n_units, 1) * (1 - ((np.arange(_QUANTILES) + 0.5) / _QUANTILES) ** 2)
         counts = count * np.diff((np.arange(_QUANTILES + 1) / _QUANTILES) ** 2)
         return cls(chdtri(size * q, beyond), np.full(_QUANTILES, size), counts, np.zeros(0, np.int64))
 
-    def joined(self, other: "Outside") -> "Outside":
+    def joined(self, other: Outside) -> Outside:
         return Outside._make(np.r_[ours, theirs] for ours, theirs in zip(self, other, strict=True))
 
 

@@ -39,7 +39,7 @@ class Point:
         coef[:, : self.coef.shape[1]] = self.coef
         return coef
 
-    def beyond(self, earlier: "Point", share: float) -> "Point":
+    def beyond(self, earlier: Point, share: float) -> Point:
         """A guess further along the line from an earlier point. What is out of the model stays out."""
         coef = self.coef * (1 + share)
         coef[:, : earlier.coef.shape[1]] -= share * earlier.coef
@@ -59,7 +59,7 @@ class Level(NamedTuple):
     n: float
 
     @classmethod
-    def of(cls, penalty: Lasso, lam: float, weights: Floats, n: float) -> "Level":
+    def of(cls, penalty: Lasso, lam: float, weights: Floats, n: float) -> Level:
         return cls(penalty, n * lam * penalty.lasso_share * weights, n * lam * (1 - penalty.lasso_share), n)
 
     def tangent(self, coef: Floats, starts: Ints) -> Floats:

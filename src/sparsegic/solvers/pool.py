@@ -103,7 +103,7 @@ class Pool:
             packed[offsets[runs, None] + np.arange(axes[0].size)] = axes.reshape(len(runs), -1)
         return packed
 
-    def explaining(self, slot: int) -> "Pool":
+    def explaining(self, slot: int) -> Pool:
         """The same rows and Gram matrix, with one of the rows as the response."""
         twin, response = copy(self), self.block[slot : slot + 1]
         twin.problem = self.problem.with_loss(self.problem.loss.with_response(response))

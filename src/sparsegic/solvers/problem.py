@@ -56,12 +56,12 @@ class Problem:
         self.fixed = np.vstack([np.ones(columns.n_rows), transform @ block])
         """Orthogonal rows of mean square one that span the fixed columns, the intercept first."""
 
-    def with_response(self, y: Floats, joint: bool = False) -> "Problem":
+    def with_response(self, y: Floats, joint: bool = False) -> Problem:
         """The same columns for other Gaussian responses, from which any offset has been taken."""
         loss = self.loss.with_response(y)
         return Problem(self.columns, self.groups, loss, self.kept, self.covariates, joint, self.inflation)
 
-    def with_loss(self, loss: Loss) -> "Problem":
+    def with_loss(self, loss: Loss) -> Problem:
         """The same columns and weights."""
         twin = copy(self)
         for name in ("null_coef", "null", "null_scatter", "floor", "sample", "fixed_separate"):

@@ -32,7 +32,7 @@ class _Iterate(NamedTuple):
     back: Matrix = None
     """The adjoint of the weighted predictor, where that came at no cost."""
 
-    def beyond(self, earlier: "_Iterate", share: float) -> "_Iterate":
+    def beyond(self, earlier: _Iterate, share: float) -> _Iterate:
         if share == 0:
             return self
         pairs = zip(self, earlier, strict=True)

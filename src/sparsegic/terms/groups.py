@@ -24,7 +24,7 @@ class Groups:
     """Where curves or interactions are candidates too."""
 
     @classmethod
-    def from_labels(cls, labels: Array | None, candidate: Bools) -> "Groups":
+    def from_labels(cls, labels: Array | None, candidate: Bools) -> Groups:
         """Group the candidate columns by a label a column."""
         columns = np.flatnonzero(candidate)
         if labels is None:
@@ -35,7 +35,7 @@ class Groups:
         return cls(columns[np.argsort(first[code], kind="stable")], starts_of(sizes), distinct[order])
 
     @classmethod
-    def from_members(cls, members: Iterable[tuple[str, Ints]], candidate: Bools) -> "Groups":
+    def from_members(cls, members: Iterable[tuple[str, Ints]], candidate: Bools) -> Groups:
         """From each group's label and ascending columns. A column may be in several."""
         left = [(label, own) for label, columns in members if len(own := columns[candidate[columns]])]
         left.sort(key=lambda group: group[1][0])

@@ -31,11 +31,11 @@ class _Mean(NamedTuple):
     duals: Floats
     """Of the background."""
 
-    def moved(self, other: "_Mean", step: float) -> "_Mean":
+    def moved(self, other: _Mean, step: float) -> _Mean:
         coef = np.pad(self.coef, ((0, 0), (0, other.coef.shape[1] - self.coef.shape[1])))
         return _Mean(coef + step * (other.coef - coef), self.duals + step * (other.duals - self.duals))
 
-    def scaled(self, matrix: Floats) -> "_Mean":
+    def scaled(self, matrix: Floats) -> _Mean:
         return _Mean(matrix @ self.coef, matrix @ self.duals)
 
 
@@ -77,7 +77,7 @@ class MeanFit:
         # A few far rows can make it far too sure of itself.
         identity, loss = np.eye(len(metric)), self._pool.problem.loss
         eta = self._predictor(discriminant)
-        scale = min(_SCALES, key=lambda scale: loss.at(self._fit_fixed(scale * eta)[1]).deviance)
+        scale = min(_SCALES.tolist(), key=lambda scale: loss.at(self._fit_fixed(scale * eta)[1]).deviance)
         cautious = min(scale, _WIDEST_START / (eta.std() + 1e-300))
         mean, rounds, draws = self._settle(start, discriminant.scaled(cautious * identity))
         working = rounds.working

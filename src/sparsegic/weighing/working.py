@@ -32,7 +32,7 @@ class Expansion(NamedTuple):
     """Of several predictors: a row's Hessian is about its curvature times this matrix."""
 
     @classmethod
-    def around(cls, problem: Problem, predictors: Floats) -> "Expansion":
+    def around(cls, problem: Problem, predictors: Floats) -> Expansion:
         loss = problem.loss
         locals_ = [loss.at(eta) for eta in predictors]
         curvature = np.mean([local.curvature for local in locals_], axis=0)

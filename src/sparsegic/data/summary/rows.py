@@ -43,7 +43,7 @@ class _Root(NamedTuple):
     """The largest part of a given correlation that no response can have."""
 
     @classmethod
-    def of(cls, correlations: Floats, given: Floats, ridge: float = 0.0) -> "_Root":
+    def of(cls, correlations: Floats, given: Floats, ridge: float = 0.0) -> _Root:
         matrix = correlations / (1 + ridge)
         np.fill_diagonal(matrix, 1.0)
         factor, order, rank, _ = lapack.dpstrf(matrix.T, tol=_DEGENERATE, overwrite_a=True)

@@ -49,7 +49,7 @@ class Statistics:
     position: Floats | None = None
     source: str = "the statistics"
 
-    def take(self, rows: Ints) -> "Statistics":
+    def take(self, rows: Ints) -> Statistics:
         return replace(self, **{key: cast(Any, own[rows]) for key, own in vars(self).items() if np.ndim(own)})
 
     def __len__(self) -> int:
