@@ -89,9 +89,8 @@ def test_formats_and_their_damaged_files(table, select, tmp_path, name):
 
 
 def write_anndata(X, y, name):
-    with pd.option_context("future.infer_string", False):
-        obs = pd.DataFrame({"y": y.to_numpy(), "leak": y.to_numpy()}, list(X.index))
-        anndata.AnnData(csr_matrix(X), obs, pd.DataFrame(index=list(X))).write_h5ad(name)
+    obs = pd.DataFrame({"y": y.to_numpy(), "leak": y.to_numpy()}, list(X.index))
+    anndata.AnnData(csr_matrix(X), obs, pd.DataFrame(index=list(X))).write_h5ad(name)
 
 
 @pytest.fixture

@@ -39,7 +39,7 @@ def test_parquet_with_a_column_called_index_and_numbered_categories(table, selec
 
 @pytest.fixture
 def annotated(table, rng):
-    with pd.option_context("future.infer_string", False), warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore"):
         obs = pd.DataFrame({"the y": table["y"].to_numpy(), "cell type": pd.Categorical(["T", "B"] * 30)}, ["c"] * 60)
         var = pd.DataFrame(index=["g0", "g0", *table.columns[2:-1]])
         yield anndata.AnnData(csr_matrix(table.drop(columns="y")), obs, var, obsm={"X_pca": rng.normal(size=(60, 3))})

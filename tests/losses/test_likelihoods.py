@@ -71,7 +71,7 @@ def test_multinomial_matches_scikit_learn():
     data = clear("multinomial")
     labels = np.array(list("wxyz"))[data.y.astype(int)]
     fit, X = sg.select(data.X, labels), data.X[:, data.support]
-    theirs = LogisticRegression(C=np.inf, tol=1e-10, max_iter=1000).fit(X, labels)
+    theirs = LogisticRegression(alpha=0, tol=1e-10, max_iter=1000).fit(X, labels)
     assert (fit.family, fit.support.tolist(), fit.rank) == ("multinomial", data.support.tolist(), None)
     np.testing.assert_allclose(fit.coef[data.support], theirs.coef_.T, atol=1e-4)
     np.testing.assert_allclose(fit.predict_proba(data.X), theirs.predict_proba(X), atol=1e-5)

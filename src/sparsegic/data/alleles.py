@@ -22,7 +22,7 @@ class AlleleMatch(NamedTuple):
 
 def match_alleles(ours: tuple[Array, Array], theirs: tuple[Array, Array]) -> AlleleMatch:
     """Each side has its counted alleles, and then its other ones."""
-    found = np.array(list(map(cache(_match), *ours, *theirs)), np.int64).reshape(-1, 3)
+    found = np.array(list(map(cache(_match), *ours, *theirs, strict=True)), np.int64).reshape(-1, 3)
     return AlleleMatch(found[:, 0], found[:, 1] > 0, found[:, 2] > 0)
 
 

@@ -21,11 +21,12 @@ def as_frame(X: Any, name: str = "X") -> Any:
         return None
     import narwhals
 
+    on_workers = is_instance(X, "dask.dataframe.DataFrame")  # narwhals needs a further package to know those
     try:
-        frame = narwhals.from_native(X, pass_through=True)
+        frame = None if on_workers else narwhals.from_native(X, pass_through=True)
     except narwhals.exceptions.DuplicateError as error:
         raise InputError(f"{name} cannot be read as a data frame: {error}") from None
-    if isinstance(frame, narwhals.LazyFrame):
+    if on_workers or isinstance(frame, narwhals.LazyFrame):
         raise InputError(f"{name} is a lazy frame; pass what its collect() or compute() returns")
     return frame if isinstance(frame, narwhals.DataFrame) else None
 

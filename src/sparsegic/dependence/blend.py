@@ -41,7 +41,7 @@ class Blend(Form):
         def products(block: Floats) -> list[Floats]:
             return [block, *(part.times(block) for part in self._parts)]
 
-        probes = np.random.default_rng(0).choice([-1.0, 1.0], (_PROBES, start.n))
+        probes = np.random.default_rng(0).choice(np.array([-1.0, 1.0]), (_PROBES, start.n))
         scores = project(residuals / (residuals.std(axis=1, keepdims=True) + 1e-300))
         traces = np.tensordot(products(project(probes)), list(map(project, products(probes))), ([1, 2], [1, 2]))
         observed = [np.vdot(scores, product) for product in products(scores)]

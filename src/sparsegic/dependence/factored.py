@@ -69,7 +69,7 @@ class FactoredKinship(Shared):
 
     @cached_property
     def _probes(self) -> Spectrum:
-        return self.spectrum(np.random.default_rng(0).choice([-1.0, 1.0], (_PROBES, self.n)))
+        return self.spectrum(np.random.default_rng(0).choice(np.array([-1.0, 1.0]), (_PROBES, self.n)))
 
     def _parts(self) -> list[tuple[slice, Array]]:
         return list(zip(self.bands, self.triangle, strict=True))

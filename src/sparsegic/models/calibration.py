@@ -194,7 +194,8 @@ class Calibration:
             # One that does not pay alone might beside others. It is marked only if its evidence is far below its gain.
             needed = np.where(gains > prices, prices, _TELLING * gains)[shown]
             evidence = law.evidence(scores.take(shown), needed)
-            factors |= zip(slots[part][shown].tolist(), map(multiplier, gains[shown], evidence, needed), strict=True)
+            raised = map(multiplier, gains[shown], evidence, needed, strict=True)
+            factors |= zip(slots[part][shown].tolist(), raised, strict=True)
         self._judged_against |= dict.fromkeys(slots.tolist(), trusted.model)
         return factors
 

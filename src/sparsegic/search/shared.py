@@ -41,7 +41,13 @@ def scan_together(problem: Problem, vectors: Floats, bars: Floats, level: float)
     order = np.lexsort((-statistics, owners))
     cuts = owners[order].searchsorted(np.arange(1, len(vectors)))
     return list(
-        map(Found, np.split(columns[places[order].astype(int)], cuts), np.split(statistics[order], cuts), counts)
+        map(
+            Found,
+            np.split(columns[places[order].astype(int)], cuts),
+            np.split(statistics[order], cuts),
+            counts,
+            strict=True,
+        )
     )
 
 

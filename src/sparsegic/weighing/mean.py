@@ -77,8 +77,8 @@ class MeanFit:
         # A few far rows can make it far too sure of itself.
         identity, loss = np.eye(len(metric)), self._pool.problem.loss
         eta = self._predictor(discriminant)
-        scale = min(_SCALES.tolist(), key=lambda scale: loss.at(self._fit_fixed(scale * eta)[1]).deviance)
-        cautious = min(scale, _WIDEST_START / (eta.std() + 1e-300))
+        scale = float(_SCALES[np.argmin([loss.at(self._fit_fixed(own * eta)[1]).deviance for own in _SCALES])])
+        cautious = min(scale, _WIDEST_START / float(eta.std() + 1e-300))
         mean, rounds, draws = self._settle(start, discriminant.scaled(cautious * identity))
         working = rounds.working
         count = draws.inclusion @ self._pool.sizes + draws.level_shares @ working.absorbed.sum(axis=1)

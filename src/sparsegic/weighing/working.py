@@ -134,7 +134,7 @@ class Working:
             solved = np.tensordot(scales, self.noise(residuals, self.absorbed[:, None]), 1)
         else:
             present = shares[1:].sum()
-            level = np.exp(shares[1:] @ np.log(self.levels[1:]) / present)
+            level = float(np.exp(shares[1:] @ np.log(self.levels[1:]) / present))
             solved = self._solve(residuals[1:].sum(axis=0), level) * level
         return np.linalg.solve(self.metric, solved * self.root) / self._mean_weight
 

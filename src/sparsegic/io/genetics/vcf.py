@@ -54,7 +54,8 @@ class Vcf(Compressed):
         calls = _COUNTS[variant.gt_types] if "GT" in fields else np.full(self.samples.height, np.nan, np.float32)
         if "DS" not in fields:
             return calls
-        if (dosages := variant.format("DS")).dtype.kind != "f" or (np.abs(dosages - 1) > 1.001).any():
+        dosages = variant.format("DS")  # a missing one is a signalling NaN, which no arithmetic may touch
+        if dosages.dtype.kind != "f" or (np.abs(dosages[~np.isnan(dosages)] - 1) > 1.001).any():
             raise InputError(f"{place} has dosages that are not from 0 to 2, or that its header does not declare")
         return np.where(np.isnan(dosages[:, 0]), calls, dosages[:, 0])
 
