@@ -163,6 +163,12 @@ def test_resampling_estimators_and_many_traits(rng):
     assert names(sg.select_each(X, {"y": y}, **BOTH)["y"]) == TRUTH
 
 
+def test_a_rare_level_gets_no_slope(rng):
+    X = pd.DataFrame({"age": rng.standard_normal(300), "arm": ["rare"] * 3 + ["a", "a", "b"] * 99})
+    fit = sg.select(X, 2 * X.age * (1 + (X.arm == "b")) + rng.standard_normal(300), interactions=True)
+    assert set(fit.coefficients) == {"age", "arm=b", "arm=rare", "age:arm=b"}
+
+
 def test_filled_gaps_give_a_two_valued_column_no_curve(rng):
     values, gaps = rng.random(300) < 0.5, rng.random(300) < 0.3
     X = pd.DataFrame(

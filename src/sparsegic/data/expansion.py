@@ -15,9 +15,11 @@ from sparsegic.terms import Groups
 from sparsegic.terms.derived import Curve, Pair, Term, Terms
 from sparsegic.terms.hierarchy import CURVE, NONE, PAIR, Hierarchy
 
+_LEAST_LEVEL_ROWS = 10  # a rarer level would get a slope that passes through its few rows
+
 
 class Expansion:
-    """A *variable* is a column of the table that varies, with all of its indicators."""
+    """A *variable* is a column of the table that varies, with the indicators of its common levels."""
 
     def __init__(self, prepared: Prepared, smooth: Any, interactions: Any) -> None:
         """Each option is True, False, or the columns that it is for."""
@@ -26,6 +28,9 @@ class Expansion:
         for column, (source, _) in features.encoding.indicators.items():
             sources[column] = source
         columns = np.union1d(groups.distinct, problem.kept[problem.columns.varies[problem.kept]])
+        shares = problem.columns.mean[columns]
+        is_rare = np.isin(columns, list(features.encoding.indicators)) & (shares * problem.n < _LEAST_LEVEL_ROWS - 0.5)
+        columns = columns[~is_rare]
         self.columns = columns[sources[columns].argsort(kind="stable")]
         """Encoded columns, variable by variable."""
         self.starts = starts_of(np.unique(sources[self.columns], return_counts=True)[1])

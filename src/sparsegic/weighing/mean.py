@@ -22,7 +22,7 @@ _WORTH_A_PLACE = 1e-4  # a probability; units outside the pool add nothing to th
 _SHARE_OF_SWEEPS = 0.4  # a mean needs fewer than each probability does
 _DISCRIMINANT_SHARE, _AMPLE_INFORMATION = 0.4, 30.0  # the latter for each coefficient
 _SCALES = 0.85 ** np.arange(12)
-_WIDEST_START = 2.5  # of the linear predictor, as a standard deviation
+_WIDEST, _WIDEST_START = 16.0, 2.5  # of the discriminant, as standard deviations
 
 
 class _Mean(NamedTuple):
@@ -74,11 +74,11 @@ class MeanFit:
         metric, scatter = rounds.working.metric, rounds.working.held_out_scatter(self._pool, draws)
         discriminant = mean.scaled(np.linalg.solve(scatter @ metric, metric))
         del rounds
-        # A few far rows can make it far too sure of itself.
+        # A few far rows can make it far too sure of itself, and so can columns that were chosen for their small errors.
         identity, loss = np.eye(len(metric)), self._pool.problem.loss
         eta = self._predictor(discriminant)
-        scale = float(_SCALES[np.argmin([loss.at(self._fit_fixed(own * eta)[1]).deviance for own in _SCALES])])
-        cautious = min(scale, _WIDEST_START / float(eta.std() + 1e-300))
+        deviances, spread = [loss.at(self._fit_fixed(own * eta)[1]).deviance for own in _SCALES], eta.std() + 1e-300
+        scale, cautious = np.minimum(_SCALES[np.argmin(deviances)], np.array([_WIDEST, _WIDEST_START]) / spread)
         mean, rounds, draws = self._settle(start, discriminant.scaled(cautious * identity))
         working = rounds.working
         count = draws.inclusion @ self._pool.sizes + draws.level_shares @ working.absorbed.sum(axis=1)
