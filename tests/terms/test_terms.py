@@ -13,6 +13,7 @@ from scipy.special import expit
 import sparsegic as sg
 from sparsegic.data.expansion import Expansion
 from sparsegic.data.prepare import prepare
+from sparsegic.engine.terms import settle_terms
 from sparsegic.models.columns import Columns
 from sparsegic.models.options import read_options
 from sparsegic.terms.derived import Curve, Terms
@@ -99,6 +100,12 @@ def test_every_family(rng, family):
 def test_straight_lines_seldom_get_a_false_term():
     draws = (sg.simulate(n=200, p=100, s=3, seed=seed) for seed in range(40))
     assert sum(any(set(":(") & set(name) for name in names(sg.select(d.X, d.y, **BOTH))) for d in draws) <= 2
+
+
+def test_a_parent_with_no_slope_does_not_draw_all_columns_into_the_pool(rng):
+    X, eta = trial(rng, p=3000)
+    model = settle_terms(prepare(X, eta + rng.standard_normal(400)), read_options(**BOTH))
+    assert np.count_nonzero(model.pool_units() < 3000) < 1000
 
 
 def test_text_columns_interact_by_level(rng):

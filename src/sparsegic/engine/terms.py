@@ -27,15 +27,17 @@ def settle_terms(prepared: Prepared, options: Options) -> Columns:
     for _ in range(_MAX_SCANS):
         if not (new := _promising(expansion, model, set(listed))):
             return model
-        earlier, is_first = model, not listed
+        units, seeds, rule, before = model.steps.units, model.pool_units(), model.pricing.criterion, _value(model)
+        # Prices that the noise law raises on the way can leave a later model the worse one.
+        fallback = model if listed else None
+        del model  # and with it a pool
         listed |= zip(new, expansion.make_terms(new), strict=True)
         extended = expansion.with_terms(Terms(list(listed.values())))
-        model = Columns(extended, replace(options, screen=None), "sparse", earlier.pool_units())
-        model.steps.resume(earlier.steps.units, earlier.pricing.criterion)
-        fall = _value(earlier) - _value(settle(model, options.report))
-        if fall < _PROGRESS or set(model.steps.units) == set(earlier.steps.units):
-            # Prices that the noise law raised on the way can leave a later model the worse one.
-            return model if is_first or fall > -_PROGRESS else earlier
+        model = Columns(extended, replace(options, screen=None), "sparse", seeds)
+        model.steps.resume(units, rule)
+        fall = before - _value(settle(model, options.report))
+        if fall < _PROGRESS or set(model.steps.units) == set(units):
+            return model if fallback is None or fall > -_PROGRESS else fallback
     model.limits.append(f"Curves and interactions were still entering after {_MAX_SCANS} scans.")
     return model
 

@@ -77,7 +77,7 @@ class Scanner:
         effects = mixing[q + rank :] @ (vectors @ residual.T)
         effects[:k] = space.effects * scale * curvature
         signs = np.repeat([-1.0, 1.0], [k, len(probes)])
-        prices = pricing.prices(pool.sizes[np.r_[fit.slots, probes]])
+        prices = self._prices_of(np.r_[fit.slots, probes], fit, pricing)
         del space, ahead
         vectors *= root / np.sqrt(problem.n)
         products_of, depth = problem.columns.products_with(vectors), len(vectors) + len(mixing)
@@ -98,6 +98,14 @@ class Scanner:
         if count := len(self._starts) - 1:
             problem.columns.design.each_block(score, count, len(self._columns) / count, depth)
         return Scores(scores[0], scores[1], scores[2], scores[3].astype(np.int64))
+
+    def _prices_of(self, slots: Ints, fit: Fit, pricing: Pricing) -> Floats:
+        """A parent of one of the fit's terms cannot give up its place, however little it gains."""
+        pool = self.pool
+        if not len(pool.parents):
+            return pricing.prices(pool.sizes[slots])
+        prices = pricing.prices_beside(pool.units[slots], pool.sizes[slots], pool.units[fit.slots], 0)
+        return np.where(np.isin(slots, pool.parents_of(fit.slots)), -np.inf, prices)
 
 
 @kernel

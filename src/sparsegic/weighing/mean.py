@@ -82,7 +82,7 @@ class MeanFit:
         mean, rounds, draws = self._settle(start, discriminant.scaled(cautious * identity))
         working = rounds.working
         count = draws.inclusion @ self._pool.sizes + draws.level_shares @ working.absorbed.sum(axis=1)
-        share = _DISCRIMINANT_SHARE * min(_AMPLE_INFORMATION * count / working.information, 1.0)
+        share = _DISCRIMINANT_SHARE * min(float(_AMPLE_INFORMATION * count / working.information), 1.0)
         return discriminant.scaled(scale * identity).moved(mean, 1 - share), draws
 
     def _settle(self, start: Fit, mean: _Mean | None) -> tuple[_Mean, Rounds, Draws]:
