@@ -5,13 +5,14 @@ import numpy as np
 from sparsegic._arrays import Floats
 from sparsegic._jit import kernel
 
-_QUANTILES, _FEWER_QUANTILES = (0.025, 0.25, 0.5, 0.75, 0.975), (0.05, 0.35, 0.65, 0.95)
-_ROWS_FOR_ALL_KNOTS = 100
+_ROWS_FOR_FIVE_KNOTS = 100
+_TAIL_ROWS, _TAIL_SHARES = 10, (0.025, 0.1)  # beyond an outer knot; with fewer, one far row would set the slope there
 
 
 def knots_of(block: Floats, frequency: Floats) -> Floats:
     """For each row of the block, values that it takes. Ties repeat a knot, and a curve needs three distinct ones."""
-    shares = np.array(_QUANTILES if frequency.sum() >= _ROWS_FOR_ALL_KNOTS else _FEWER_QUANTILES)
+    tail = np.clip(_TAIL_ROWS / (n := frequency.sum()), *_TAIL_SHARES)
+    shares = np.array([tail, 0.25, 0.5, 0.75, 1 - tail])[:: 1 if n >= _ROWS_FOR_FIVE_KNOTS else 2]
     if (frequency == 1).all():
         return np.sort(block, axis=1)[:, np.ceil(shares * len(frequency)).astype(int) - 1]
     return np.quantile(block, shares, axis=1, weights=frequency, method="inverted_cdf").T
