@@ -102,7 +102,7 @@ def tables(folder, _, names=None):
         print_row(name, {"gaussian": "R²", "cox": "concordance"}.get(family, "log loss"), *scores)
 
 
-PARTS = {recovery: 4, nulls: 500, tables: 0}
+PARTS = {recovery: 8, nulls: 500, tables: 0}
 
 
 def main():
