@@ -40,15 +40,8 @@ def scan_together(problem: Problem, vectors: Floats, bars: Floats, level: float)
     counts, (owners, places, statistics) = records[: len(vectors), 2].astype(int), records[len(vectors) :].T
     order = np.lexsort((-statistics, owners))
     cuts = owners[order].searchsorted(np.arange(1, len(vectors)))
-    return list(
-        map(
-            Found,
-            np.split(columns[places[order].astype(int)], cuts),
-            np.split(statistics[order], cuts),
-            counts,
-            strict=True,
-        )
-    )
+    parts = np.split(columns[places[order].astype(int)], cuts), np.split(statistics[order], cuts), counts
+    return list(map(Found, *parts, strict=True))
 
 
 def _merged(parts: Sequence[Floats]) -> Floats:

@@ -77,8 +77,9 @@ class MeanFit:
         # A few far rows can make it far too sure of itself, and so can columns that were chosen for their small errors.
         identity, loss = np.eye(len(metric)), self._pool.problem.loss
         eta = self._predictor(discriminant)
-        deviances, spread = [loss.at(self._fit_fixed(own * eta)[1]).deviance for own in _SCALES], eta.std() + 1e-300
-        scale, cautious = np.minimum(_SCALES[np.argmin(deviances)], np.array([_WIDEST, _WIDEST_START]) / spread)
+        likeliest = min(_SCALES, key=lambda scale: loss.at(self._fit_fixed(scale * eta)[1]).deviance)
+        spread = eta.std() + 1e-300
+        scale, cautious = min(likeliest, _WIDEST / spread), min(likeliest, _WIDEST_START / spread)
         mean, rounds, draws = self._settle(start, discriminant.scaled(cautious * identity))
         working = rounds.working
         count = draws.inclusion @ self._pool.sizes + draws.level_shares @ working.absorbed.sum(axis=1)
