@@ -21,9 +21,12 @@ class Criterion(ABC):
     def price(self, dims: Dimensions, size: int, units: int, columns: int) -> float:
         """The price of a unit of `size` columns, after `units` units that hold `columns` columns."""
 
-    def term_price(self, dims: Dimensions, kind: int, size: int, lines: int, columns: int) -> float:
-        """The price of a curve or an interaction, in a model with this many `lines`. By default that of any unit."""
-        return self.price(dims, size, 0, columns)
+    def term_price(self, dims: Dimensions, kind: int, size: int, lines: int, columns: int, brought: int) -> float:
+        """The price of a curve or an interaction in a model with this many `lines`, of which it has `brought` some.
+
+        By default it is that of any unit, and of a single column for each line that it brought.
+        """
+        return self.price(dims, size, 0, columns) + brought * self.price(dims, 1, 0, columns)
 
     def is_logarithmic(self, dims: Dimensions) -> bool:
         """Whether the misfit is the deviance's logarithm, which needs no scale of the noise."""

@@ -55,10 +55,12 @@ class Calibrated(Criterion):
         share = 1.0 if dims.hierarchy is None else dims.hierarchy.share(LINE)
         return self._noise_gain(dims, size, columns, share * self.alpha(dims) / max(dims.n_units - units, 1))
 
-    def term_price(self, dims: Dimensions, kind: int, size: int, lines: int, columns: int) -> float:
-        assert dims.hierarchy is not None
-        tail = dims.hierarchy.share(kind) * self.alpha(dims) / dims.hierarchy.rivals(kind, lines)
-        return self._noise_gain(dims, size, columns, tail)
+    def term_price(self, dims: Dimensions, kind: int, size: int, lines: int, columns: int, brought: int) -> float:
+        hierarchy = dims.hierarchy
+        assert hierarchy is not None
+        near = hierarchy.rivals(kind, lines)
+        rivals = near * max(hierarchy.all_rivals(kind, lines) / near, 1.0) ** brought
+        return self._noise_gain(dims, size, columns, hierarchy.share(kind) * self.alpha(dims) / rivals)
 
     def _noise_gain(self, dims: Dimensions, size: int, columns: int, tail: float) -> float:
         """What one irrelevant unit exceeds with the chance `tail`."""

@@ -1,6 +1,7 @@
 """A criterion applied to one problem: the prices that a search takes, and never changes."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,7 +13,7 @@ from sparsegic._arrays import Floats, Ints
 from sparsegic.criteria.base import Criterion
 from sparsegic.criteria.calibrated import Calibrated
 from sparsegic.criteria.dimensions import Dimensions
-from sparsegic.terms.hierarchy import LINE
+from sparsegic.terms.hierarchy import CURVE, LINE, PAIR
 
 _EXACT_PRICES = 16  # units past a model's size, beyond which a table's prices are interpolated
 
@@ -103,9 +104,9 @@ class Pricing:
         distinct = np.bincount(sizes).nonzero()[0]
         return np.array([self.price(size, units, columns) for size in distinct.tolist()])[distinct.searchsorted(sizes)]
 
-    def term_price(self, kind: int, size: int, lines: int, columns: int) -> float:
+    def term_price(self, kind: int, size: int, lines: int, columns: int, brought: int = 0) -> float:
         """As `Criterion.term_price`, but infinite past the cap."""
-        key = kind, size, lines, columns
+        key = kind, size, lines, columns, brought
         if key not in self._known:
             within = columns + size <= self.max_columns
             self._known[key] = self.criterion.term_price(self.dims, *key) if within else math.inf
@@ -115,17 +116,26 @@ class Pricing:
         """Each unit's own price, before its multiplier, as an addition to a model of these units and columns."""
         if (hierarchy := self.dims.hierarchy) is None:
             return self.prices(sizes, len(model), columns)
-        lines = int(np.count_nonzero(model < hierarchy.n_lines))
+        members, lines = set(model.tolist()), len(hierarchy.lines_of(model.tolist()))
+        needs = Counter(line for unit in members for line in hierarchy.parents_of(unit))
 
-        def price(kind: int, size: int) -> float:
+        def price(unit: int, kind: int, size: int) -> float:
             before = max(min(columns, self.max_columns - size), 0)  # the model's own units are priced here too
             if kind == LINE:
-                return self.price(size, max(min(lines, hierarchy.n_lines - 1, self.max_units - 1), 0), before)
-            return self.term_price(kind, size, lines, before)
+                own = self.price(size, max(min(lines, hierarchy.n_lines - 1, self.max_units - 1), 0), before)
+                return own - self._saved_by_parent(lines) if needs[unit] else own
+            brought = sum(needs[line] <= (unit in members) for line in hierarchy.parents_of(unit) - members)
+            return self.term_price(kind, size, lines + brought * (unit not in members), before, brought)
 
-        pairs = list(zip(hierarchy.kinds_of(units).tolist(), sizes.tolist(), strict=True))
-        known = {pair: price(*pair) for pair in set(pairs)}
-        return np.array([known[pair] for pair in pairs])
+        return np.array(
+            list(map(price, units.tolist(), hierarchy.kinds_of(units).tolist(), sizes.tolist(), strict=True))
+        )
+
+    def _saved_by_parent(self, lines: int) -> float:
+        """About what a term saves once a parent pays for itself."""
+        assert self.dims.hierarchy is not None
+        kind = CURVE if self.dims.hierarchy.n_curves else PAIR
+        return self.term_price(kind, 1, lines, 0, 1) - self.term_price(kind, 1, lines, 0)
 
     def penalty(self, units: Sequence[int], sizes: Sequence[int]) -> float:
         return sum(self.paid(units, sizes))
@@ -135,14 +145,19 @@ class Pricing:
 
         Singular directions are paid in their own order. Curves come after the lines, and interactions last.
         """
-        if len(units) > self.max_units:
-            return [math.inf]
-        paid, columns, hierarchy = [], 0, self.dims.hierarchy
+        hierarchy, factors = self.dims.hierarchy, map(self.criterion.multiplier, units)
         kinds = [LINE] * len(units) if hierarchy is None else hierarchy.kinds_of(np.array(units, np.int64)).tolist()
-        listed, lines = zip(kinds, sizes, map(self.criterion.multiplier, units), strict=True), kinds.count(LINE)
-        for count, (kind, size, factor) in enumerate(sorted(listed, reverse=self.dims.ranks is not None)):
-            price = self.price(size, count, columns) if kind == LINE else self.term_price(kind, size, lines, columns)
-            paid.append(factor * price)
+        paid, columns, present = [], 0, set(units)
+        lines = set() if hierarchy is None else hierarchy.lines_of(units)
+        if len(present | lines) > self.max_units:
+            return [math.inf]
+        listed = sorted(zip(kinds, sizes, factors, units, strict=True), reverse=self.dims.ranks is not None)
+        for count, (kind, size, factor, unit) in enumerate(listed):
+            if hierarchy is None or kind == LINE:
+                paid.append(factor * self.price(size, count, columns))
+            else:
+                present |= (brought := hierarchy.parents_of(unit) - present)
+                paid.append(factor * self.term_price(kind, size, len(lines), columns, len(brought)))
             columns += size
         return paid
 

@@ -165,8 +165,7 @@ def _value(rows: Rows, winner: Candidate, model: Model, residuals: Floats, misfi
     pricing = model.pricing
     if not isinstance(pricing.criterion, Calibrated):
         pricing = replace(pricing, criterion=Calibrated())
-    sizes = [unit.size for unit in winner.units]
-    penalty = pricing.value(winner.deviance, winner.numbers, sizes, winner.rank) - pricing.misfit(winner.deviance)
+    penalty = pricing.value(*winner.scored()) - pricing.misfit(winner.deviance)
     if rows.prepared.problem.loss.family.quadratic:
         return misfit + penalty
     common = replace(pricing, criterion=Calibrated(), dims=replace(pricing.dims, inflation=1.0))

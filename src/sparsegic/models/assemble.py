@@ -6,11 +6,11 @@ import numpy as np
 
 from sparsegic.data.schema import Schema
 from sparsegic.results.averaging import PoolAverage
-from sparsegic.results.records import Candidate, NearMiss, Substitute, Unit
+from sparsegic.results.records import BroughtAlong, Candidate, NearMiss, Substitute, Unit
 from sparsegic.search.rivals import find_rivals
 from sparsegic.search.scoreboard import TIE, Scoreboard
 from sparsegic.solvers import Fit, Problem
-from sparsegic.solvers.refit import maximum_likelihood, regress
+from sparsegic.solvers.refit import maximum_likelihood, refit, regress
 
 
 class Assembler:
@@ -23,16 +23,20 @@ class Assembler:
         """The chosen model, the best candidate of each size, the near misses, and what averaging needs."""
         board, best = self.board, self.board.best
         searched = sorted(board.candidates(), key=board.value, reverse=True)
-        leaders = {(len(fit.model), len(fit.rows)): fit for fit in [*searched, best] if board.value(fit) < np.inf}
+        leaders = {self._size(fit): fit for fit in [*searched, best] if board.value(fit) < np.inf}
         board.restrict({best.model})
         rivals = find_rivals(board)
         model = self.plain(best)
-        evidence = {
-            slot: (self._rise(without), self._substitutes(others))
-            for slot, without, others in zip(best.model, rivals.without, rivals.substitutes, strict=True)
-        }
-        ordered = zip(model.units, (evidence[slot] for slot in self._in_column_order(best)), strict=True)
-        model = replace(model, units=[replace(unit, rise=rise, substitutes=others) for unit, (rise, others) in ordered])
+        slots = self._in_column_order(self._whole(best))
+        units = [
+            replace(
+                unit,
+                rise=self._rise(rivals.without[slot]),
+                substitutes=self._substitutes(rivals.substitutes.get(slot, [])),
+            )
+            for unit, slot in zip(model.units, slots, strict=True)
+        ]
+        model = replace(model, units=units)
         candidates = [model if fit is best else self.plain(fit) for _, fit in sorted(leaders.items())]
         misses = [self._near_miss(slot, fit) for slot, fit in rivals.near_misses]
         averaging = None
@@ -42,6 +46,16 @@ class Assembler:
                 rivals.quadratic, self.pool.scale, fixed_coef, self.pool.problem.loss.family.quadratic
             )
         return model, candidates, sorted(misses, key=lambda miss: (miss.price - miss.gain, -miss.gain)), averaging
+
+    def _size(self, fit: Fit) -> tuple[int, int]:
+        """The numbers of units and of columns that the result would have."""
+        slots = self.pool.with_parents(fit.slots)
+        return len(slots), len(fit.rows) if slots == fit.model else int(self.pool.sizes[list(slots)].sum())
+
+    def _whole(self, fit: Fit) -> Fit:
+        """With the parents that its terms bring along."""
+        slots = self.pool.with_parents(fit.slots)
+        return fit if slots == fit.model else refit(self.pool, slots, fit)
 
     def _in_column_order(self, fit: Fit) -> list[int]:
         return fit.slots[self.pool.units[fit.slots].argsort()].tolist()
@@ -55,22 +69,37 @@ class Assembler:
             self._units[slot] = Unit(name, columns, int(self.pool.sizes[slot]), multiplier)
         return self._units[slot]
 
-    def plain(self, fit: Fit) -> Candidate:
+    def plain(self, scored: Fit) -> Candidate:
         """A fit as a candidate, without evidence."""
+        fit = self._whole(scored)
         plain = maximum_likelihood(self.pool, fit) if self.original is None else regress(self.pool, fit, self.original)
         reported, loss = plain or (fit.coef, fit.fixed_coef), self.pool.problem.loss
         columns, coef, intercept = self.pool.scale.to_user(fit.slots, *reported)
         baseline = loss.baseline(self.pool.predictor(fit.rows, *reported)) if loss.family.is_censored else None
         slots = self._in_column_order(fit)
-        value = self.board.value(fit) * self.board.pricing.report_scale
+        value = self.board.value(scored) * self.board.pricing.report_scale
         units, numbers = [self._unit(slot) for slot in slots], self.pool.units[slots].tolist()
         if self.pool.problem.groups.overlap:
             paid = self.pool.paid_sizes(np.array(slots, np.int64)).tolist()
             units = [replace(unit, size=size) for unit, size in zip(units, paid, strict=True)]
         selected = len(columns) - len(self.pool.problem.kept_block)
         separated = plain is None or self.pool.problem.fixed_separate
+        brought = [number for number, slot in zip(numbers, slots, strict=True) if slot not in scored.model]
+        along = BroughtAlong(brought, scored.deviance) if brought else None
         return Candidate(
-            units, numbers, fit.deviance, value, columns, coef, intercept, separated, selected, baseline=baseline
+            units,
+            numbers,
+            fit.deviance,
+            value,
+            columns,
+            coef,
+            intercept,
+            separated,
+            selected,
+            None,
+            None,
+            baseline,
+            along,
         )
 
     def _rise(self, fit: Fit) -> float:

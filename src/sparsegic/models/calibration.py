@@ -15,7 +15,7 @@ from sparsegic.noise.law import NoiseLaw
 from sparsegic.noise.scales import dispersion
 from sparsegic.noise.scores import Scores, scores_against
 from sparsegic.search.scoreboard import Scoreboard, moved
-from sparsegic.solvers import Fit, Problem, refit
+from sparsegic.solvers import Fit, Problem
 from sparsegic.solvers.geometry import geometry
 from sparsegic.solvers.refit import Model
 
@@ -92,24 +92,15 @@ class Calibration:
 
     def members(self, fit: Fit, local: Local, pricing: Pricing) -> dict[int, float]:
         """The multiplier of each of a model's slots, judged against the model without it."""
-        board, law, pool, factors = self.board, self.law, self.pool, dict.fromkeys(fit.model, 1.0)
-        own_prices, cautious = self._last_prices(fit, pricing), self._cautious_evidence(fit, local)
-        is_parent, prices = np.isin(fit.slots, pool.parents_of(fit.slots)), own_prices
-        if is_parent.any():  # a term must also pay what its parents do not
-            unpaid = np.zeros(len(pool) + 1)
-            unpaid[fit.slots] = np.maximum(own_prices - cautious, 0)
-            prices = own_prices + unpaid[pool.parents[fit.slots]].sum(axis=1)
-        doubtful, evidence = cautious < prices, np.zeros(len(prices))
+        board, law, factors = self.board, self.law, dict.fromkeys(fit.model, 1.0)
+        prices = self._last_prices(fit, pricing)
+        doubtful, evidence = self._cautious_evidence(fit, local) < prices, np.zeros(len(prices))
         for k in np.flatnonzero(doubtful).tolist():
             slot, others = fit.model[k], moved(fit.model, drop=fit.model[k])
-            without = refit(pool, others, fit) if is_parent[k] else board.fit(others, fit)
+            without = board.fit(others, fit)
             (evidence[k],) = law.evidence(self._scores(without, fit.slots[[k]]), prices[[k]], local.pearson)
             gain, self._judged_against[slot] = pricing.misfit(without.deviance) - pricing.misfit(fit.deviance), others
-            if evidence[k] < min(gain, prices[k]):
-                # A parent may gain next to nothing, so its price rises only by the part of that gain which is in doubt.
-                least = 1 + (gain - evidence[k]) / own_prices[k]
-                factors[slot] = least if is_parent[k] else max(least, multiplier(gain, evidence[k], prices[k]))
-        doubtful &= ~is_parent
+            factors[slot] = multiplier(gain, evidence[k], prices[k])
         passed = doubtful & (evidence >= prices)
         if doubtful.sum() > 1 and passed.any() and pricing.logarithmic:
             factors |= self._together(fit, fit.slots[~doubtful], fit.slots[passed], prices[passed], pricing)

@@ -21,7 +21,7 @@ from sparsegic.losses import FAMILIES, Baseline, Family, Likelihood, Sample, as_
 from sparsegic.results import model_file as file
 from sparsegic.results.graph import Graph
 from sparsegic.results.posterior import Posterior
-from sparsegic.results.records import Candidate, NearMiss, Signal, Substitute, Unit, Weights
+from sparsegic.results.records import BroughtAlong, Candidate, NearMiss, Signal, Substitute, Unit, Weights
 from sparsegic.results.selection import Selection
 from sparsegic.terms import Groups
 from sparsegic.terms.derived import Curve, Pair, Term, Terms
@@ -104,6 +104,7 @@ def _candidate(fit: file.Fit) -> Candidate:
         rank=fit.rank,
         factors=None if fit.factors is None else Factors(*(np.array(part, float) for part in fit.factors)),
         baseline=None if fit.baseline is None else _baseline(fit.baseline),
+        brought=None if fit.brought is None else BroughtAlong(fit.brought.numbers, float(fit.brought.deviance)),
     )
 
 

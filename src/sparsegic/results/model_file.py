@@ -46,6 +46,11 @@ class Baseline(Struct):
     hazards: list[float]
 
 
+class BroughtAlong(Struct):
+    numbers: list[int]
+    deviance: Number
+
+
 class Fit(Struct):
     units: list[Unit]
     numbers: list[int]
@@ -59,6 +64,7 @@ class Fit(Struct):
     rank: int | None
     factors: tuple[Matrix, list[float], Matrix] | None
     baseline: Baseline | None = None
+    brought: BroughtAlong | None = None
 
 
 class NearMiss(Struct):

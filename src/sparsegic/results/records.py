@@ -48,6 +48,15 @@ class NearMiss:
     """The factor that skewed or unequally spread residuals have put on the price."""
 
 
+@dataclass(frozen=True)
+class BroughtAlong:
+    """Straight lines that are in a model only as parents of its terms. The criterion leaves them out."""
+
+    numbers: list[int]
+    deviance: float
+    """That of the model without them."""
+
+
 @dataclass(frozen=True, eq=False)
 class Candidate:
     """A refitted model."""
@@ -72,6 +81,13 @@ class Candidate:
     """The coefficient of matrix samples, where it has low rank. Its entries are then not among `columns`."""
     baseline: Baseline | None = None
     """For survival times."""
+    brought: BroughtAlong | None = None
+
+    def scored(self) -> tuple[float, list[int], list[int], int | None]:
+        """What a criterion takes: the deviance, the numbers and sizes of the units that pay, and the rank."""
+        brought = self.brought or BroughtAlong([], self.deviance)
+        paying = [k for k, number in enumerate(self.numbers) if number not in brought.numbers]
+        return brought.deviance, [self.numbers[k] for k in paying], [self.units[k].size for k in paying], self.rank
 
     @property
     def size(self) -> int:
@@ -85,7 +101,7 @@ class Candidate:
         """A mean of models with the same kept columns and covariates as this one."""
         n_selected = len(columns) - (len(self.columns) - self.n_selected)
         fitted = replace(self, columns=columns, coef=coef, intercept=intercept, baseline=baseline)
-        return replace(fitted, units=[], numbers=[], n_selected=n_selected)
+        return replace(fitted, units=[], numbers=[], n_selected=n_selected, brought=None)
 
 
 @dataclass(frozen=True, eq=False)

@@ -71,6 +71,7 @@ def _fit(model: Candidate) -> file.Fit:
         units=[_unit(unit) for unit in model.units],
         numbers=model.numbers,
         deviance=model.deviance,
+        brought=None if model.brought is None else file.BroughtAlong(model.brought.numbers, model.brought.deviance),
         criterion=model.criterion,
         columns=model.columns.tolist(),
         coef=model.coef.tolist(),

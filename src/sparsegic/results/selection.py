@@ -72,9 +72,7 @@ class Selection(Fitted):
 
 
 def _rescored(candidate: Candidate, pricing: Pricing) -> Candidate:
-    value = pricing.value(
-        candidate.deviance, candidate.numbers, [unit.size for unit in candidate.units], candidate.rank
-    )
+    value = pricing.value(*candidate.scored())
     units = [
         replace(unit, multiplier=pricing.criterion.multiplier(number), rise=None, substitutes=[])
         for unit, number in zip(candidate.units, candidate.numbers, strict=True)

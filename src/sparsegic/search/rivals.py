@@ -21,10 +21,10 @@ _NEAR_MISSES = 5
 class Rivals(NamedTuple):
     """Fits one move away from the best model."""
 
-    without: list[Fit]
-    """For each unit of the model."""
-    substitutes: list[list[tuple[int, Fit]]]
-    """For each unit of the model, the slots that could take its place."""
+    without: dict[int, Fit]
+    """For each slot of the model, and each that it brings along."""
+    substitutes: dict[int, list[tuple[int, Fit]]]
+    """For each slot of the model, those that could take its place."""
     near_misses: list[tuple[int, Fit]]
     quadratic: Quadratic | None
     """What proposed them, unless the pool is empty."""
@@ -52,12 +52,13 @@ def neutral_pricing(pricing: Pricing) -> Pricing:
 
 def find_rivals(board: Scoreboard) -> Rivals:
     pool, fit, pricing = board.pool, board.best, neutral_pricing(board.pricing)
-    without = [board.without(fit, slot) for slot in fit.model]
+    whole = pool.with_parents(fit.slots)
+    without = {slot: board.without(fit, slot) for slot in whole}
     if len(pool) == 0:
-        return Rivals([], [], [], None)
+        return Rivals({}, {}, [], None)
     explorer = Explorer(*board.expanded(fit, pricing))
     toggles, swaps = explorer.neighbours()
-    substitutes = []
+    substitutes = {}
     for slot, changes in zip(fit.model, swaps, strict=True):
         # A near miss that merely outbids a weak unit is no substitute: it must gain from that unit's absence.
         overlapping = changes < toggles[slot] + toggles - explorer.price / 2
@@ -65,14 +66,13 @@ def find_rivals(board: Scoreboard) -> Rivals:
         proposed = np.flatnonzero(overlapping & (changes < ALMOST * (1 if pool.problem.loss.family.quadratic else 1.5)))
         swapped = ((rival, board.fit(moved(fit.model, slot, rival), fit)) for rival in proposed.tolist())
         bar = pricing.misfit(fit.deviance) + ALMOST + pricing.prices(pool.sizes[[slot]])[0]
-        substitutes.append(
-            [
-                (rival, own)
-                for rival, own in swapped
-                if slot not in own.model and pricing.misfit(own.deviance) + pricing.prices(pool.sizes[[rival]])[0] < bar
-            ]
-        )
-    toggles[fit.slots] = np.inf
+        substitutes[slot] = [
+            (rival, own)
+            for rival, own in swapped
+            if slot not in pool.with_parents(own.slots)
+            and pricing.misfit(own.deviance) + pricing.prices(pool.sizes[[rival]])[0] < bar
+        ]
+    toggles[list(whole)] = np.inf
     closest = largest(-toggles, _NEAR_MISSES).tolist() if fit.deviance > pool.problem.floor else []
     near_misses = [(slot, board.fit(moved(fit.model, add=slot), fit)) for slot in closest]
     gaining = [miss for miss in near_misses if miss[1].deviance < fit.deviance * (1 - 1e-9)]

@@ -100,12 +100,10 @@ class Scanner:
         return Scores(scores[0], scores[1], scores[2], scores[3].astype(np.int64))
 
     def _prices_of(self, slots: Ints, fit: Fit, pricing: Pricing) -> Floats:
-        """A parent of one of the fit's terms cannot give up its place, however little it gains."""
         pool = self.pool
         if not len(pool.parents):
             return pricing.prices(pool.sizes[slots])
-        prices = pricing.prices_beside(pool.units[slots], pool.sizes[slots], pool.units[fit.slots], 0)
-        return np.where(np.isin(slots, pool.parents_of(fit.slots)), -np.inf, prices)
+        return pricing.prices_beside(pool.units[slots], pool.sizes[slots], pool.units[fit.slots], 0)
 
 
 @kernel

@@ -6,7 +6,6 @@ from sparsegic.criteria import Calibrated, PriceTable, Pricing
 from sparsegic.search.quadratic import Quadratic, expand
 from sparsegic.solvers import Fit, Pool, Problem, refit
 from sparsegic.solvers.refit import Model
-from sparsegic.terms.hierarchy import NONE
 
 TIE = 1e-6
 """Criteria closer than this, on the deviance scale, are equal."""
@@ -27,9 +26,6 @@ class Scoreboard:
         self.enter(self.best)
 
     def fit(self, model: Model, near: Fit | None = None) -> Fit:
-        """Of the model with the parents of its terms."""
-        if len(self.pool.parents):
-            model = tuple(sorted({*model, *self.pool.parents_of(np.array(model, np.int64)).tolist()}))
         if model not in self.fits:
             self.enter(refit(self.pool, model, near or self.best))
         return self.fits[model]
@@ -50,16 +46,10 @@ class Scoreboard:
         """How far a fit's criterion is above the best."""
         return self.value(fit) - self.value(self.best)
 
-    def expanded(self, fit: Fit, pricing: Pricing | None = None, tied: bool = True) -> tuple[Quadratic, PriceTable]:
-        """The pool's quadratic around a fit, and the prices of its units: all that an explorer takes.
-
-        Where terms are `tied` to their parents, the fit's own parents cost nothing, and no term can bring a new one.
-        """
+    def expanded(self, fit: Fit, pricing: Pricing | None = None) -> tuple[Quadratic, PriceTable]:
+        """The pool's quadratic around a fit, and the prices of its units: all that an explorer takes."""
         pool, pricing = self.pool, pricing or self.pricing
         table = pricing.table(pool.units, pool.sizes, fit.slots, pool.problem.groups.overlap)
-        if tied and len(pool.parents):
-            table.costs[pool.parents_of(fit.slots)] = 0.0
-            table.costs[~np.isin(pool.parents, [*fit.model, NONE]).all(axis=1)] = np.inf
         return expand(pool, fit, pricing), table
 
     def restart(self, problem: Problem) -> None:

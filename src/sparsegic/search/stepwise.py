@@ -7,7 +7,6 @@ from sparsegic.criteria import Pricing
 from sparsegic.search.base import Search
 from sparsegic.search.explorer import Explorer, Neighbours
 from sparsegic.search.scoreboard import TIE, Scoreboard, moved
-from sparsegic.search.term_moves import move_terms
 
 TRUSTED_UNITS = 20
 """How far past its fit the quadratic of another loss than least squares is followed."""
@@ -54,8 +53,6 @@ class StepwiseSearch(Search):
             if board.best is fit:
                 self._neighbours = explorer.neighbours()
                 self._refit_neighbours(explorer.price)
-            if board.best is fit and len(self.pool.parents):
-                move_terms(board)
             if board.best is fit:
                 return
             from_scratch = False

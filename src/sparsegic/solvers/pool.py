@@ -110,10 +110,10 @@ class Pool:
         twin.null_score = self.gram[slot : slot + 1]
         return twin
 
-    def parents_of(self, slots: Ints) -> Ints:
-        """The slots that these need."""
-        parents = self.parents[slots].ravel() if len(self.parents) else slots[:0]
-        return parents[parents != NONE]
+    def with_parents(self, slots: Ints) -> tuple[int, ...]:
+        """These slots and those that they need, in order."""
+        parents = self.parents[slots].ravel().tolist() if len(self.parents) else []
+        return tuple(sorted({*slots.tolist(), *parents} - {NONE}))
 
     def rows_of(self, slots: Ints) -> Ints:
         return slots if len(self.block) == len(self.units) else positions_in(self.starts, slots)

@@ -1,5 +1,10 @@
-"""Which units need which. A curve or an interaction is in a model only beside its parents' straight lines."""
+"""Which units need which. A curve or an interaction is reported only beside its parents' straight lines.
 
+A parent that does not pay its own price is *brought along*. The search leaves it out, and charges the term for having
+been picked from so many more. Only the result has it.
+"""
+
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,7 +14,7 @@ from sparsegic._arrays import Ints
 
 LINE, CURVE, PAIR = range(3)
 NONE = -1
-_TERM_SHARE = 0.1  # of the error rate, for curves and again for interactions
+_TERM_SHARE = 0.1  # of the error rate, for each kind of term that brings a parent along, and for each that does not
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,12 +42,24 @@ class Hierarchy:
 
     def share(self, kind: int) -> float:
         """Of the error rate."""
-        return _TERM_SHARE if kind != LINE else 1 - _TERM_SHARE * ((self.n_curves > 0) + (self.n_pairs > 0))
+        return _TERM_SHARE if kind != LINE else 1 - 2 * _TERM_SHARE * ((self.n_curves > 0) + (self.n_pairs > 0))
 
     def rivals(self, kind: int, n_lines: int) -> float:
         """How many terms of a kind a model with this many lines could have. A term is priced as the best of those."""
         count = self.n_kept + n_lines * self.line_width
         return max(min(count, self.n_curves) if kind == CURVE else min(count * (count - 1) / 2, self.n_pairs), 1.0)
+
+    def all_rivals(self, kind: int, n_lines: int) -> float:
+        """As `rivals`, for a term that may bring any one parent along."""
+        partners = max(self.n_kept + (n_lines - 1) * self.line_width, 1.0)
+        return max(self.n_curves if kind == CURVE else min(partners * self.n_lines * self.line_width, self.n_pairs), 1)
+
+    def parents_of(self, unit: int) -> set[int]:
+        return set(self.parents[unit - self.n_lines].tolist()) - {NONE} if unit >= self.n_lines else set()
+
+    def lines_of(self, units: Iterable[int]) -> set[int]:
+        """The lines among these units, with those that they bring along."""
+        return {line for unit in units for line in ((unit,) if unit < self.n_lines else self.parents_of(unit))}
 
     def with_parents(self, units: Ints) -> Ints:
         parents = self.parents[units[units >= self.n_lines] - self.n_lines]
