@@ -9,8 +9,10 @@ import pytest
 import statsmodels.api as sm
 from scipy.interpolate import CubicSpline
 from scipy.special import expit
+from scipy.stats import f
 
 import sparsegic as sg
+from sparsegic.criteria import Calibrated
 from sparsegic.data.expansion import Expansion
 from sparsegic.data.prepare import prepare
 from sparsegic.engine.terms import settle_terms
@@ -65,6 +67,19 @@ def test_terms_bring_their_parents_and_the_refit_is_least_squares(rng):
     assert fit.coefficients["age:dose"] == pytest.approx(oracle.params[0])
     assert np.ptp(fit.curve("weight", X.weight) - bases @ oracle.params[3:]) < 1e-8
     assert fit.rescore().criterion == pytest.approx(fit.criterion)
+
+
+def test_a_parent_without_a_slope_is_brought_along_unpaid(rng):
+    n, p, X = 400, 200, rng.standard_normal((400, 200))
+    y = X[:, 0] + (product := np.prod(X[:, :2] - X[:, :2].mean(axis=0), axis=1)) + rng.standard_normal(n)
+    fit = sg.select(X, y, interactions=True, criterion=Calibrated(0.05, multipliers={}))
+    assert [unit.name for unit in fit.units] == ["x0", "x1", "x0:x1"]
+    assert fit.deviance == pytest.approx(sm.OLS(y, np.c_[np.ones(n), X[:, :2], product]).fit().ssr)
+    # The line is the best of p, and so is its partner.
+    prices = [n * np.log1p(f.isf(share * 0.05 / p, 1, df) / df) for share, df in ((0.8, n - 2), (0.1, n - 3))]
+    without_parent = sm.OLS(y, np.c_[np.ones(n), X[:, 0], product]).fit().ssr
+    assert fit.criterion == pytest.approx(n * np.log(without_parent / n) + sum(prices))
+    assert len(sg.select(X, y, interactions=True, max_size=2).units) <= 2
 
 
 @pytest.mark.parametrize("seed", range(6))
