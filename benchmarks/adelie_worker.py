@@ -37,6 +37,19 @@ def cross_validate(X, glm, starts):
     return folds.fit(X, glm, groups=starts, progress_bar=False).betas[-1].indices.tolist()
 
 
+def time_folds(X, glm, starts):
+    """Seconds for its own 5-fold cross-validation."""
+    return best_time(partial(adelie.cv_grpnet, X, glm, groups=starts, seed=0, progress_bar=False), 3, 2)
+
+
+def likelihood(family, y):
+    if family == "cox":
+        return adelie.glm.cox(np.zeros(len(y)), y[:, 0].copy(), y[:, 1].copy())
+    if family == "multinomial":
+        return adelie.glm.multinomial(np.eye(int(y.max()) + 1)[y.astype(int)])
+    return getattr(adelie.glm, family if y.ndim == 1 else "multigaussian")(y)
+
+
 def time_to_size(glm, matrix, size):
     stored = snp_file(matrix, len(glm.y)) if matrix.endswith(".bed") else sparse.csc_matrix(sparse.load_npz(matrix))
     wrap = adelie.matrix.snp_unphased if matrix.endswith(".bed") else adelie.matrix.sparse
@@ -63,6 +76,6 @@ for line in sys.stdin:
     request = json.loads(line)
     with np.load(request["file"]) as file:
         case = dict(file)
-    glm = getattr(adelie.glm, request["family"])(case.pop("y").astype(case["X"].dtype if "X" in case else float))
-    task = {"time": time_path, "select": cross_validate, "stopped": time_to_size}[request["task"]]
+    glm = likelihood(request["family"], case.pop("y").astype(case["X"].dtype if "X" in case else float))
+    task = {"time": time_path, "folds": time_folds, "select": cross_validate, "stopped": time_to_size}[request["task"]]
     print(json.dumps(task(glm=glm, **case, **request["options"])), flush=True)

@@ -109,7 +109,7 @@ class Adelie:
 
 
 class R:
-    """cv.glmnet and susie, with their defaults, in one process of the Rscript on the path."""
+    """glmnet and susie, with their defaults, in one process of the Rscript on the path."""
 
     def __enter__(self):
         self._folder = tempfile.TemporaryDirectory()
@@ -126,6 +126,10 @@ class R:
         seconds, answer = self._ask("lasso", X, y, family)
         fits = (np.r_[0, answer] if family == "cox" else answer).reshape(-1, X.shape[1] + 1)
         return seconds, fits[:, 0], fits[:, 1:]
+
+    def path_seconds(self, X, y, family):
+        """For glmnet's default path."""
+        return self._ask("path", X, y, family)[0]
 
     def susie(self, X, y, effects=10):
         """Seconds, inclusion probabilities and 95% credible sets."""

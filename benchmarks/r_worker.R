@@ -14,8 +14,16 @@ while (length(request <- readLines(requests, 1))) {
   y <- drop(read("y"))
   start <- Sys.time()
   elapsed <- function() as.numeric(Sys.time() - start, units = "secs")
-  if (words[1] == "lasso") {
-    if (words[4] == "cox") y <- survival::Surv(y[, 1], y[, 2])
+  if (words[4] == "cox") y <- survival::Surv(y[, 1], y[, 2])
+  if (words[1] == "path") {
+    answer <- c()
+    while (length(answer) < 5 && sum(answer) < 2) {
+      start <- Sys.time()
+      suppressWarnings(glmnet(X, y, family = words[4]))
+      answer <- c(answer, elapsed())
+    }
+    seconds <- min(answer)
+  } else if (words[1] == "lasso") {
     set.seed(0)
     fit <- suppressWarnings(cv.glmnet(X, y, family = words[4], nfolds = 10))
     seconds <- elapsed()
