@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsegic._arrays import Floats
+from sparsegic._jit import kernel
 
 
 class Correlation(ABC):
@@ -46,10 +47,22 @@ class Correlation(ABC):
     def misfit(self, residuals: Floats) -> float:
         """−2 log likelihood, with each row's mean and scale free, plus BIC's price for the parameters."""
         n = residuals.shape[1]
-        ones, *_ = white = self.whiten(np.vstack([np.ones(n), residuals]))
-        squares = np.einsum("ij,ij->i", white[1:], white[1:]) - (white[1:] @ ones) ** 2 / (ones @ ones)
-        fit = np.sum(n * np.log(np.maximum(squares, 1e-300) / n) + self.log_det)
-        return float(fit) + self.n_parameters * math.log(n)
+        white = np.ascontiguousarray(self.whiten(np.vstack([np.ones(n), residuals])))
+        return profiled_misfit(white, n, self.log_det) + self.n_parameters * math.log(n)
+
+
+@kernel
+def profiled_misfit(white: Floats, n: int, log_det: float) -> float:
+    """From the first n values of the whitened constant, and of each whitened response after it."""
+    misfit = 0.0
+    for r in range(1, len(white)):
+        constant, product, square = 0.0, 0.0, 0.0
+        for i in range(n):
+            constant += white[0, i] ** 2
+            product += white[0, i] * white[r, i]
+            square += white[r, i] ** 2
+        misfit += n * np.log(max(square - product**2 / constant, 1e-300) / n) + log_det
+    return misfit
 
 
 class Allowance(NamedTuple):
@@ -81,8 +94,19 @@ class Held(Form):
 
 
 def likeliest_share(misfit: Callable[[float], float]) -> float:
-    """Minimize over a share in (0, 1), on grids in its log odds."""
-    best = 0.0
-    for step, reach in ((2.0, 6), (0.4, 4), (0.1, 3)):
-        best = min(best + step * np.arange(-reach, reach + 1), key=lambda odds: misfit(1 / (1 + math.exp(-odds))))
+    """Minimize over a share in (0, 1): on a coarse grid in its log odds, and then downhill by finer steps."""
+
+    def at(odds: float) -> tuple[float, float]:
+        return misfit(1 / (1 + math.exp(-odds))), odds
+
+    least, best = min(map(at, range(-12, 13, 2)))
+    for step, reach in ((0.4, 4), (0.1, 3)):
+        start = best
+        for sign in (-1, 1):
+            for count in range(1, reach + 1):
+                if not (trial := at(start + sign * count * step))[0] < least:
+                    break
+                least, best = trial
+            if best != start:
+                break
     return 1 / (1 + math.exp(-best))

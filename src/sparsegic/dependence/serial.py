@@ -1,17 +1,20 @@
 """Rows in time order: autoregressive errors, a drift, overlapping multi-step targets, or runs of one length."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
-from scipy.linalg import lapack
+from numpy.fft import rfft
 
 from sparsegic._arrays import Floats
 from sparsegic._jit import kernel
+from sparsegic.dependence.bands import Band, banded_misfit, drift_root, overlap_root
 from sparsegic.dependence.correlation import Correlation, Form, likeliest_share
 from sparsegic.dependence.related import Clusters
 
 _MAX_ORDER = 24
 _MAX_OVERLAP = 64
+_FIRST_SHARE, _CLOSE_OVERLAPS = 0.98, 3
 _TRIAL_ROWS = 2000  # enough to choose the overlap
 
 
@@ -21,11 +24,10 @@ class Serial(Form):
     def fit(self, residuals: Floats) -> Correlation:
         residuals = residuals - residuals.mean(axis=1, keepdims=True)
         residuals /= residuals.std(axis=1, keepdims=True) + 1e-300
-        n, trial = residuals.shape[1], residuals[:, :_TRIAL_ROWS]
+        n, trial = residuals.shape[1], np.ascontiguousarray(residuals[:, :_TRIAL_ROWS])
         options: list[Correlation] = [quick_autoregression(residuals), _fit_drift(trial, n)]
-        if lengths := range(2, min(n // 4, _MAX_OVERLAP) + 1):
-            steps = min(lengths, key=lambda steps: Overlap(steps, 0.98, trial.shape[1]).misfit(trial))
-            share = likeliest_share(lambda share: Overlap(steps, share, trial.shape[1]).misfit(trial))
+        if n >= 8:
+            steps, share = _fit_overlap(trial, min(n // 4, _MAX_OVERLAP))
             options.append(Overlap(steps, share, n))
             if n % steps == 0:  # a balanced panel, stored subject by subject, looks on average like an overlap
                 options.append(Clusters(np.arange(n) // steps, f"runs of {steps} rows").fit(residuals))
@@ -35,7 +37,7 @@ class Serial(Form):
 
 def _fit_drift(residuals: Floats, n: int) -> Drift:
     def misfit(persistence: float, share: float) -> float:
-        return Drift(persistence, share, residuals.shape[1]).misfit(residuals)
+        return banded_misfit(drift_root(persistence, share, residuals.shape[1]), persistence, residuals)
 
     neighbours = float(np.clip(np.mean(residuals[:, 1:] * residuals[:, :-1]), 0.01, 0.999))
     # The two parameters' product is the correlation between neighbours, which leaves one to search.
@@ -45,40 +47,55 @@ def _fit_drift(residuals: Floats, n: int) -> Drift:
     return Drift(persistence, likeliest_share(lambda share: misfit(persistence, share)), n)
 
 
+def _fit_overlap(residuals: Floats, longest: int) -> tuple[int, float]:
+    """The steps and the share. Whittle's likelihood, which needs only the periodogram, lists the steps to try."""
+    n = residuals.shape[1]
+
+    def misfit(steps: int, share: float) -> float:
+        return banded_misfit(overlap_root(steps, share, n), 0.0, residuals)
+
+    inverses, log_dets = _overlap_spectra(n, longest)
+    rough = np.log(np.abs(rfft(residuals)[:, 1:]) ** 2 @ inverses + 1e-300).mean(axis=0) + log_dets
+    steps = min((2 + rough.argsort()[:_CLOSE_OVERLAPS]).tolist(), key=lambda steps: misfit(steps, _FIRST_SHARE))
+    return steps, likeliest_share(lambda share: misfit(steps, share))
+
+
+@lru_cache(1)
+def _overlap_spectra(n: int, longest: int) -> tuple[Floats, Floats]:
+    """The inverse of the expected periodogram, with a column for each number of steps from 2, and its mean log."""
+    lags = np.arange(longest)[:, None]
+    covariances = _FIRST_SHARE * np.maximum(1 - lags / np.arange(2, longest + 1), 0) * (1 - lags / n)
+    covariances[0] = 0.5
+    spectra = 2 * rfft(covariances, n, axis=0)[1:].real
+    return 1 / spectra, np.log(spectra).mean(axis=0)
+
+
+@kernel
 def _burg(residuals: Floats) -> Floats:
     """Partial autocorrelations by Burg's method, as many as BIC supports."""
-    forward, backward, partials = residuals, residuals, []
-    for _ in range(max(min(residuals.shape[1] // 8, _MAX_ORDER), 1)):
-        forward, backward = forward[:, 1:], backward[:, :-1]
-        partial = 2 * np.vdot(forward, backward) / (np.vdot(forward, forward) + np.vdot(backward, backward) + 1e-300)
-        partials.append(np.clip(partial, -0.9999, 0.9999))
-        forward, backward = forward - partial * backward, backward - partial * forward
-    misfits = np.cumsum(residuals.size * np.log1p(-np.square(partials)) + math.log(residuals.shape[1]))
-    return np.array(partials[: misfits.argmin() + 1])
-
-
-class _Band:
-    """A lower triangular band matrix, with row k of `diagonals` holding entries (j + k, j)."""
-
-    def __init__(self, diagonals: Floats) -> None:
-        self.diagonals = diagonals
-
-    def times(self, block: Floats, transposed: bool = False) -> Floats:
-        product, n = block * self.diagonals[0], block.shape[1]
-        for k, diagonal in enumerate(self.diagonals[1:], 1):
-            early, late = slice(0, n - k), slice(k, n)
-            product[:, early if transposed else late] += block[:, late if transposed else early] * diagonal[early]
-        return product
-
-    def solve(self, block: Floats, transposed: bool = False) -> Floats:
-        if len(block) == 0:
-            return block
-        return lapack.dtbtrs(self.diagonals, block.T, "L", "T" if transposed else "N")[0].T
+    (q, n), forward, backward = residuals.shape, residuals.copy(), residuals.copy()
+    partials, misfit, least, best = np.zeros(max(min(n // 8, _MAX_ORDER), 1)), 0.0, np.inf, 0
+    for order in range(len(partials)):
+        product, squares = 0.0, 1e-300
+        for r in range(q):
+            ahead, behind = forward[r, order + 1 :], backward[r]
+            for i in range(len(ahead)):
+                product, squares = product + ahead[i] * behind[i], squares + ahead[i] ** 2 + behind[i] ** 2
+        partial = 2 * product / squares
+        for r in range(q):
+            ahead, behind = forward[r, order + 1 :], backward[r]
+            for i in range(len(ahead)):
+                ahead[i], behind[i] = ahead[i] - partial * behind[i], behind[i] - partial * ahead[i]
+        partials[order] = min(max(partial, -0.9999), 0.9999)
+        misfit += q * n * np.log1p(-(partials[order] ** 2)) + np.log(n)
+        if misfit < least:
+            least, best = misfit, order
+    return partials[: best + 1]
 
 
 def quick_autoregression(centred: Floats, n_means: int = 0) -> Correlation:
     """Where the means of several stretches were removed, the correlation that this hides is put back."""
-    partials, n = _burg(centred), centred.shape[1]
+    partials, n = _burg(np.ascontiguousarray(centred)), centred.shape[1]
     partials[0] = np.clip(partials[0] + (1 + 2 * partials[0]) * n_means / n, -0.9999, 0.9999)
     return Autoregression(partials, n)
 
@@ -93,17 +110,14 @@ class Autoregression(_Series):
     def __init__(self, partials: Floats, n: int) -> None:
         self.n, order = n, len(partials)
         self.n_parameters = order
-        diagonals, coef, variance = np.zeros((order + 1, n)), np.zeros(0), 1.0
-        for row in range(order + 1):
-            weights = np.r_[1, -coef] / math.sqrt(variance)
-            for k, weight in enumerate(weights):
-                diagonals[k, row - k : row - k + 1 if row < order else n - k] = weight
-            if row < order:
-                coef, variance = (
-                    np.r_[coef - partials[row] * coef[::-1], partials[row]],
-                    variance * (1 - partials[row] ** 2),
-                )
-        self._band, self.log_det = _Band(diagonals), -2 * float(np.log(diagonals[0]).sum())
+        columns, coef, variance = np.zeros((n, order + 1)), list[float](), 1.0
+        for row, partial in enumerate([*partials.tolist(), 0.0]):
+            for k, weight in enumerate([-1.0, *coef]):
+                columns[row - k : row - k + 1 if row < order else n - k, k] = -weight / math.sqrt(variance)
+            coef = [*(own - partial * other for own, other in zip(coef, coef[::-1], strict=True)), partial]
+            variance *= 1 - partial**2
+        self._band = Band(columns)
+        self.log_det = -2 * self._band.log_det
         self.description = (
             f"autoregressive errors of order {order}, with a correlation of {partials[0]:.2f} between neighbours"
         )
@@ -124,12 +138,9 @@ class Drift(_Series):
     n_parameters = 2
 
     def __init__(self, persistence: float, share: float, n: int) -> None:
-        self.n, self._difference = n, _Band(np.array([np.ones(n), np.full(n, -persistence)]))
-        # The differenced errors have a tridiagonal covariance.
-        diagonals = np.array([np.full(n, 1 + persistence**2 * (1 - 2 * share)), np.full(n, (share - 1) * persistence)])
-        diagonals[0, 0] = 1.0
-        self._root = _Band(lapack.dpbtrf(diagonals, lower=1)[0])
-        self.log_det = 2 * float(np.log(self._root.diagonals[0]).sum())
+        self.n, self._difference = n, Band(np.full((n, 2), [1.0, -persistence]))
+        self._root = Band(drift_root(persistence, share, n))
+        self.log_det = 2 * self._root.log_det
         self.description = f"errors that drift ({share:.0%} of their variance, with a persistence of {persistence:.2f})"
 
     def whiten(self, block: Floats) -> Floats:
@@ -148,10 +159,8 @@ class Overlap(_Series):
     n_parameters = 2
 
     def __init__(self, steps: int, share: float, n: int) -> None:
-        correlations = share * (1 - np.arange(steps) / steps)
-        correlations[0] = 1.0
-        self.n, self._band = n, _Band(_toeplitz_root(correlations, n).T)
-        self.log_det = 2 * float(np.log(self._band.diagonals[0]).sum())
+        self.n, self._band = n, Band(overlap_root(steps, share, n))
+        self.log_det = 2 * self._band.log_det
         self.description = f"errors that overlap over {steps} steps ({share:.0%} of their variance)"
 
     def whiten(self, block: Floats) -> Floats:
@@ -162,24 +171,3 @@ class Overlap(_Series):
 
     def variance(self, block: Floats) -> Floats:
         return np.sum(self._band.times(block, transposed=True) ** 2, axis=1)
-
-
-@kernel
-def _toeplitz_root(correlations: Floats, n: int) -> Floats:
-    """The columns of the Cholesky factor of a stationary band, from their diagonals down, by Schur's algorithm.
-
-    A column costs the band's width, and not its square.
-    """
-    width = len(correlations)
-    columns, other = np.empty((n, width)), np.zeros(width + 1)
-    for k in range(width):
-        columns[0, k] = other[k] = correlations[k]
-    for j in range(1, n):
-        reflection = other[1] / columns[j - 1, 0]
-        cosine = np.sqrt(1 - reflection**2)
-        for k in range(width):
-            columns[j, k] = (columns[j - 1, k] - reflection * other[k + 1]) / cosine
-            other[k] = cosine * other[k + 1] - reflection * columns[j, k]
-        if abs(reflection) < 1e-30:  # what follows would be subnormal numbers, which are slow
-            other[:] = 0.0
-    return columns
