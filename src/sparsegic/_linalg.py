@@ -1,6 +1,6 @@
 """Dense linear algebra on blocks that hold one variable a row."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 import numpy as np
@@ -43,7 +43,7 @@ def add_outer_products(bands: list[Array], blocks: Iterable[Array]) -> None:
 
 def weighted_gram(block: Floats, weights: Floats) -> Floats:
     if len(block) <= _FEW_VARIABLES and block.flags.c_contiguous:
-        return _small_gram(block, weights)
+        return small_gram(block, weights)
     rooted = block * np.sqrt(weights)
     return inner_products(rooted, rooted)
 
@@ -60,6 +60,10 @@ def submatrix(gram: Floats, rows: Ints) -> Floats:
 
 def orthonormalizer(gram: Floats) -> Floats:
     """T such that the rows of `T @ block` are an orthonormal basis of the block with this Gram matrix."""
+    if len(gram):
+        factor, failed = lapack.dpotrf(gram, lower=True)
+        if not failed and _is_regular(inverse := lapack.dtrtri(factor, lower=True)[0], gram):
+            return inverse
     scale = np.sqrt(np.maximum(gram.diagonal(), 0))
     scale = np.where(scale > 0, scale, 1.0)
     values, vectors = np.linalg.eigh(gram / scale / scale[:, None])
@@ -67,15 +71,33 @@ def orthonormalizer(gram: Floats) -> Floats:
     return (vectors[:, kept] / np.sqrt(values[kept])).T / scale
 
 
+def _is_regular(inverse_root: Floats, gram: Floats) -> bool:
+    """Whether the variables' variance inflation factors are far from those of collinear ones."""
+    return bool((inverse_root**2 @ gram.diagonal()).sum() < 1e-3 / COLLINEAR)
+
+
 def solve_gram(gram: Floats, right: Floats) -> Floats:
     """Solve `x @ gram = right`, leaving out directions in which the Gram matrix is singular."""
+    return gram_solver(gram)(right)
+
+
+def gram_solver(gram: Floats) -> Callable[[Floats], Floats]:
+    """`solve_gram` for one right-hand side after another."""
     if len(gram) == 0:
-        return right
-    factor, solution, failed = lapack.dposv(gram, right.T)
-    if not failed and (factor.diagonal() ** 2 > COLLINEAR * gram.diagonal()).all():
-        return solution.T
+        return lambda right: right
+    factor, failed = lapack.dpotrf(gram, 1, 0)
+    if not failed and _has_pivots(factor.T, np.ascontiguousarray(gram)):
+        return lambda right: lapack.dpotrs(factor, right.T, 1)[0].T if len(right) else right
     root = orthonormalizer(gram)
-    return right @ root.T @ root
+    return lambda right: right @ root.T @ root
+
+
+@kernel
+def _has_pivots(factor: Floats, gram: Floats) -> bool:
+    count = 0
+    for i in range(len(gram)):
+        count += factor[i, i] ** 2 > COLLINEAR * gram[i, i]
+    return count == len(gram)
 
 
 def unit_directions(block: Floats, starts: Ints, target: Floats) -> Floats:
@@ -115,7 +137,7 @@ def cholesky(matrix: Floats, size: int, floors: Floats) -> int:
 
 
 @kernel
-def _small_gram(block: Floats, weights: Floats) -> Floats:
+def small_gram(block: Floats, weights: Floats) -> Floats:
     """Two rows against four at a time, over stretches that stay in the cache."""
     size = len(block)
     gram, last = np.zeros((size + 3, size + 3)), size - 1
@@ -150,4 +172,4 @@ def without(block: Floats, basis: Floats) -> Floats:
 
 
 def unit_length(block: Floats) -> Floats:
-    return block / (np.linalg.norm(block, axis=1, keepdims=True) + 1e-300)
+    return block / (np.sqrt(np.vecdot(block, block)) + 1e-300)[:, None]

@@ -35,7 +35,7 @@ from sparsegic.solvers import Problem
 from sparsegic.solvers.nuisance import fit_family
 from sparsegic.terms import Groups
 
-_WHITENING_WORK = 1e11  # multiplications, above which only gathered columns are whitened
+_WHITENING_WORK = 5e9  # multiplications, above which only gathered columns are whitened
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,11 @@
 """A design seen with centred and scaled columns. The stored numbers stay as they are."""
 
 from collections.abc import Callable, Sequence
+from weakref import WeakValueDictionary
 
 import numpy as np
 
-from sparsegic._arrays import Floats, Ints
+from sparsegic._arrays import Array, Floats, Ints
 from sparsegic._threads import split
 from sparsegic.design.base import GATHER_VALUES, Design, Merge, PieceTask, Products, total
 from sparsegic.errors import InputError
@@ -57,12 +58,19 @@ class Standardized:
         else:
             measure(slice(0, self.n_columns))
         self._row_gram: tuple[Ints, Floats] | None = None
+        self._shared: WeakValueDictionary[tuple[bytes, type], Array] = WeakValueDictionary()
         self._any_far = bool(self._far.any())
         _require_finite(design, self.deviation, names)
 
     def gather(self, columns: Ints) -> Floats:
         """The columns as a new block, a row a column."""
         return self.design.gather(*self._reading(columns))
+
+    def shared_block(self, columns: Ints, dtype: type) -> Array:
+        """As `gather`, but read once for all who hold the block at the same time. It must not be changed."""
+        if (block := self._shared.get(key := (columns.tobytes(), dtype))) is None:
+            block = self._shared[key] = self.gather(columns).astype(dtype, copy=False)
+        return block
 
     def products_with(self, vectors: Floats) -> Products:
         """The function from columns to their products with the vectors, a row a vector. One serves a whole pass."""

@@ -9,9 +9,12 @@ from scipy.special import logsumexp, softmax, xlogy
 
 from sparsegic._arrays import Floats
 from sparsegic._linalg import inner_products
+from sparsegic._threads import split
 from sparsegic.losses.families import Likelihood
 from sparsegic.losses.loss import Local, Loss
 from sparsegic.losses.sample import Sample
+
+_BLOCK_VALUES = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -69,10 +72,13 @@ class MultinomialLoss(Loss):
 
     def _hessian(self, chances: Floats, block: Floats) -> Floats:
         """A row's Hessian is the covariance of the contrasts under its chances."""
-        q, contrasts, means = self.width, self._contrasts, self.from_user(chances)
-        first, second = np.triu_indices(q)
-        covariances = (contrasts[first] * contrasts[second] @ chances - means[first] * means[second]) * self.weights
-        hessian = np.empty((len(block), q, len(block), q))
-        for a, b, covariance in zip(first.tolist(), second.tolist(), covariances, strict=True):
-            hessian[:, a, :, b] = hessian[:, b, :, a] = inner_products(block * covariance, block)
-        return hessian.reshape(q * len(block), -1)
+        (size, n), contrasts = block.shape, self._contrasts
+        hessian, by_class = np.zeros((size * self.width,) * 2), np.zeros((size * len(chances), size))
+        for rows in split(n, _BLOCK_VALUES // (size * len(chances))):
+            rooted = block[:, rows] * np.sqrt(self.weights[rows])
+            by_class += inner_products((rooted[:, None] * chances[:, rows]).reshape(len(by_class), -1), rooted)
+            means = (rooted[:, None] * self.from_user(chances[:, rows])).reshape(len(hessian), -1)
+            hessian -= inner_products(means, means)
+        for own, squares in zip(hessian.reshape(size, self.width, -1), by_class.reshape(size, -1, size), strict=True):
+            own += contrasts @ (squares[:, :, None] * contrasts.T[:, None]).reshape(len(chances), -1)
+        return hessian

@@ -20,7 +20,7 @@ from sparsegic.solvers.geometry import geometry
 from sparsegic.solvers.refit import Model
 
 _SETTLED = 0.03  # a smaller relative change of the dispersion calls for no new search
-_FREE_ROUNDS = 12  # after which prices may only rise
+_FREE_ROUNDS = 4  # after which prices may only rise
 _BLOCK_VALUES = 500_000  # units are judged in blocks of about this many values
 _JOINT_SHARE = 0.75  # of their prices, that units must show together; the score of several falls short of their gain
 _TELLING = 0.5  # the share of its price that a gain must reach to be compared with its evidence

@@ -3,6 +3,7 @@
 import numpy as np
 
 from sparsegic._arrays import Floats
+from sparsegic._jit import kernel
 from sparsegic.losses import Local
 from sparsegic.solvers import Problem
 
@@ -42,29 +43,61 @@ def fitted_scales(residuals: Floats, covariate: Floats, copies: Floats, expected
     A power must be positive, and is shrunk by its z statistic, so that rows of one scale usually get exactly that.
     Where a trend is `expected`, it is raised by its standard error instead: one that is too low lets noise through.
     """
-    n, scales = float(copies.sum()), np.ones(residuals.shape)
-    shares, sizes = copies / n, residuals**2
-    level = np.log(covariate)
-    level = level - (level @ shares)[..., None]
-    if (deviation := np.sqrt(level**2 @ shares)[..., None]).max() < 1e-6:
-        return scales
-    level = np.broadcast_to(level / (deviation + 1e-6), sizes.shape)
-    sizes /= (sizes @ shares)[:, None] + 1e-300
-    clipped = np.minimum(sizes, _CLIP)
-    clipped -= (clipped @ shares)[:, None]
-    variances = clipped**2 @ shares + 1e-12
-    squared_z = n * np.maximum((clipped * level) @ shares, 0) ** 2 / variances
-    if (trending := expected | (squared_z > _CHANCE)).any():
-        sizes, level = sizes[trending], level[trending]
-        slope, height = np.zeros((2, len(sizes), 1))
-        for _ in range(_STEPS):  # a Gamma regression, by scoring
-            excess = np.minimum(sizes * np.exp(-height - slope * level), _CLIP) - 1
-            longest = _LONGEST_STEP / (np.abs(level).max(axis=1) + 1e-6)  # or a few far rows would make it overshoot
-            slope += np.clip((excess * level) @ shares, -longest, longest)[:, None]
-            height += (excess @ shares)[:, None]
-        if expected:
-            slope = np.clip(slope + np.sqrt(variances / n)[:, None], -deviation, deviation)
-        else:
-            slope *= 1 - _CHANCE / squared_z[trending, None]
-        scales[trending] = np.exp(slope * level / 2)
+    return _fitted_scales(
+        np.ascontiguousarray(residuals), np.log(np.atleast_2d(covariate), order="C"), copies, expected
+    )
+
+
+@kernel
+def _fitted_scales(residuals: Floats, logs: Floats, copies: Floats, expected: bool) -> Floats:
+    n, length = 0.0, len(copies)
+    for count in copies:
+        n += count
+    scales, (level, sizes) = np.empty(residuals.shape), np.empty((2, length))
+    for unit in range(len(residuals)):
+        own, mean, variance, mean_size = logs[unit % len(logs)], 0.0, 0.0, 1e-300
+        for i in range(length):
+            mean, mean_size = mean + copies[i] * own[i], mean_size + copies[i] * residuals[unit, i] ** 2
+        mean /= n
+        for i in range(length):
+            variance += copies[i] * (own[i] - mean) ** 2
+        deviation = np.sqrt(variance / n)
+        to_level, to_size, total, squares, trend = 1 / (deviation + 1e-6), n / mean_size, 0.0, 0.0, 0.0
+        for i in range(length):
+            level[i], sizes[i] = (own[i] - mean) * to_level, residuals[unit, i] ** 2 * to_size
+            clipped = min(sizes[i], _CLIP)
+            total, squares = total + copies[i] * clipped, squares + copies[i] * clipped**2
+            trend += copies[i] * clipped * level[i]
+        variance = max(squares / n - (total / n) ** 2, 0.0) + 1e-12
+        squared_z, slope = max(trend, 0.0) ** 2 / (n * variance), 0.0
+        if deviation >= 1e-6 and expected:
+            slope = _gamma_slope(sizes, level, copies, n) + np.sqrt(variance / n)
+            slope = min(max(slope, -deviation), deviation)
+        elif deviation >= 1e-6 and squared_z > _CHANCE:
+            slope = _gamma_slope(sizes, level, copies, n) * (1 - _CHANCE / squared_z)
+        for i in range(length):
+            scales[unit, i] = _rough_exp(slope * level[i] / 2)
     return scales
+
+
+@kernel
+def _gamma_slope(sizes: Floats, level: Floats, copies: Floats, n: float) -> float:
+    """A Gamma regression on a standardized covariate, by scoring."""
+    slope, height, farthest = 0.0, 0.0, 1e-6
+    for value in level:
+        farthest = max(farthest, abs(value))
+    longest = _LONGEST_STEP / farthest  # or a few far rows would make it overshoot
+    for _ in range(_STEPS):
+        factor, along, total = np.exp(-height), 0.0, 0.0
+        for i in range(len(sizes)):
+            excess = copies[i] * (min(sizes[i] * factor * _rough_exp(-slope * level[i]), _CLIP) - 1)
+            along, total = along + excess * level[i], total + excess
+        slope, height = slope + min(max(along / n, -longest), longest), height + total / n
+    return slope
+
+
+@kernel
+def _rough_exp(value: float) -> float:
+    """Good to four digits within ±12. Loops over it vectorize, unlike those over the library's."""
+    t = value / 64
+    return (1 + t * (1 + t * (1 / 2 + t * (1 / 6 + t / 24)))) ** 64

@@ -5,12 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsegic._arrays import Floats, Ints, runs_by_size
-from sparsegic._linalg import COLLINEAR, orthonormal, unit_length, without
-from sparsegic._threads import split
+from sparsegic._jit import kernel
+from sparsegic._linalg import COLLINEAR, cholesky, orthonormal, small_gram, unit_length, without
 from sparsegic.dependence import Correlation
 from sparsegic.losses import Local
-
-_BLOCK_VALUES = 1_000_000
 
 
 class Scores(NamedTuple):
@@ -38,12 +36,38 @@ class Scores(NamedTuple):
 
 def reweighted(scores: Scores, scales: Floats) -> tuple[Floats, Floats]:
     """The directions and the residuals over each unit's own scales, both adjusted again for the model."""
-    sides = np.stack([scores.directions, scores.residuals], axis=1) / scales[:, None]
-    uneven = np.flatnonzero(np.ptp(scales, axis=1) > 0)
-    for part in split(len(uneven), max(_BLOCK_VALUES // max(scores.basis.size, 1), 1)):
-        basis, own = scores.basis / scales[uneven[part], None], sides[uneven[part]]
-        sides[uneven[part]] = own - np.linalg.solve(basis @ basis.mT, basis @ own.mT).mT @ basis
-    return sides[:, 0], sides[:, 1]
+    return _reweighted(*map(np.ascontiguousarray, (scores.basis, scores.directions, scores.residuals, scales)))
+
+
+@kernel
+def _reweighted(basis: Floats, directions: Floats, residuals: Floats, scales: Floats) -> tuple[Floats, Floats]:
+    size, n = basis.shape
+    sides, block, weights = np.empty((2, len(scales), n)), np.empty((size + 2, n)), np.empty(n)
+    floors = np.zeros(size + 2)
+    for j in range(size):
+        for i in range(n):
+            block[j, i] = basis[j, i]
+    for unit in range(len(scales)):
+        unevenness = 0.0
+        for i in range(n):
+            block[size, i], block[size + 1, i] = directions[unit, i], residuals[unit, i]
+            weights[i], unevenness = 1 / scales[unit, i] ** 2, unevenness + abs(scales[unit, i] - scales[unit, 0])
+        if unevenness > 0:
+            factor = small_gram(block, weights)
+            cholesky(factor, size + 2, floors)
+            for side in range(size, size + 2):
+                for j in range(size - 1, -1, -1):  # the factor's last rows hold the first half of each solve
+                    for k in range(j + 1, size):
+                        factor[side, j] -= factor[k, j] * factor[side, k]
+                    factor[side, j] = coef = factor[side, j] * factor[j, j]
+                    for i in range(n):
+                        block[side, i] -= coef * basis[j, i]
+        for i in range(n):
+            sides[0, unit, i], sides[1, unit, i] = (
+                block[size, i] / scales[unit, i],
+                block[size + 1, i] / scales[unit, i],
+            )
+    return sides[0], sides[1]
 
 
 def whitened(scores: Scores, correlation: Correlation) -> Scores:

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sparsegic._arrays import Floats
+from sparsegic._arrays import Array, Floats
 from sparsegic._linalg import unit_length
 from sparsegic.noise.scales import copies_of
 from sparsegic.solvers import Problem
@@ -21,19 +21,19 @@ class Spread:
 
     def __init__(self, problem: Problem) -> None:
         self._problem, self._copies = problem, copies_of(problem)
+        self._bar = _LINKED * float(np.sqrt(self._copies.sum()))
 
     def beside(self, directions: Floats) -> Floats:
         """For each direction, the rows' spreads without the columns that it is linked to, its own among them."""
-        root, sample = np.sqrt(self._copies), self._sample
-        linked = np.abs(unit_length(directions * root) * root @ sample.T) > _LINKED * np.sqrt(self._copies.sum())
+        sample, totals, least = self._sample
+        root = np.sqrt(self._copies)
+        linked = np.abs((unit_length(directions * root) * root).astype(sample.dtype) @ sample.T) > self._bar
         some = linked.any(axis=0)
-        left = np.maximum(self._totals - linked[:, some] @ sample[some] ** 2, 0)
-        return left + 0.1 * np.average(self._totals, weights=self._copies)
+        return np.maximum(totals - linked[:, some] @ sample[some] ** 2, 0) + least
 
     @cached_property
-    def _totals(self) -> Floats:
-        return np.einsum("ij,ij->j", self._sample, self._sample) + 1e-9
-
-    @cached_property
-    def _sample(self) -> Floats:
-        return self._problem.sampled_columns(_SAMPLED_VALUES / self._copies.sum())
+    def _sample(self) -> tuple[Array, Floats, float]:
+        """In single precision, with each row's spread and what is added to that."""
+        sample = self._problem.sampled_columns(_SAMPLED_VALUES / self._copies.sum(), np.float32)
+        totals = np.einsum("ij,ij->j", sample, sample).astype(float) + 1e-9
+        return sample, totals, 0.1 * float(np.average(totals, weights=self._copies))

@@ -14,6 +14,7 @@ _REFILL_COLUMNS = 160
 _POOL_VALUES = 3_000_000  # tall data get smaller refills, which bounds the pool's memory
 _PROBE_PRODUCTS = 100_000_000  # what probes may add to a pass
 _MOST_SUBSTITUTES = 6  # times a first pool
+_SMALL_GRAM_PRODUCTS = 400_000_000  # which cost less than the passes and searches that a partial pool needs
 _WIDE_COLUMNS = 2000
 _NO_PROBES = np.zeros(0, np.int64)
 
@@ -28,6 +29,7 @@ class Refill:
         self.size = int(max(columns / typical, 8))
         """The units in a first pool."""
         self.n_probes = int(min(max(_PROBE_PRODUCTS / (problem.n * p), 12), 96, p / 40, self.size / 2))
+        self._is_small = problem.columns.n_rows * p**2 < _SMALL_GRAM_PRODUCTS
         self.totals: tuple[float, int] | None = None
         """The sums of all units' gains and of their ranks, in the last pass for the best model."""
         self.is_shared = False
@@ -38,7 +40,7 @@ class Refill:
         pool = self.pool
         self._add_wide_groups()
         pool.add(pool.problem.groups.terms)
-        if len(pool.seen) <= 1.5 * self.size:
+        if len(pool.seen) <= (3 if self._is_small else 1.5) * self.size:
             pool.add(np.arange(len(pool.seen)))
         elif seeds is not None:
             pool.add(seeds)

@@ -2,11 +2,10 @@
 
 from copy import copy
 from functools import cached_property
-from weakref import WeakValueDictionary
 
 import numpy as np
 
-from sparsegic._arrays import Floats, Ints
+from sparsegic._arrays import Array, Floats, Ints
 from sparsegic._linalg import COLLINEAR, orthonormalizer, solve_gram
 from sparsegic.design import Standardized
 from sparsegic.losses import Local, Loss, Sample
@@ -39,7 +38,6 @@ class Problem:
     ) -> None:
         self.columns, self.groups, self.loss, self.kept, self.covariates = columns, groups, loss, kept, covariates
         self.n, self.joint, self.inflation = loss.n, joint and len(loss.y) > 1, inflation
-        self._samples: WeakValueDictionary[int, Floats] = WeakValueDictionary()  # shared by twins with other losses
         sources = [(columns, kept)] + ([] if covariates is None else [(covariates, np.arange(covariates.n_columns))])
         block = np.vstack([source.gather(index) for source, index in sources])
         self.kept_block = block
@@ -69,14 +67,12 @@ class Problem:
         twin.loss = loss
         return twin
 
-    def sampled_columns(self, count: float = 0) -> Floats:
+    def sampled_columns(self, count: float = 0, dtype: type = np.float64) -> Array:
         """About this many candidate columns from all over X, and at least a few dozen. They must not be changed."""
         columns, run = self.groups.distinct, max(int(count / _RUNS), _LEAST_RUN)
         if len(columns) > run * _RUNS:
             columns = columns[np.add.outer(np.arange(_RUNS) * len(columns) // _RUNS, np.arange(run)).ravel()]
-        if (sample := self._samples.get(run)) is None:
-            sample = self._samples[run] = self.columns.gather(columns)
-        return sample
+        return self.columns.shared_block(columns, dtype)
 
     def weigh(self, block: Floats) -> Floats:
         return block * self.loss.weights if self.loss.weighted else block
