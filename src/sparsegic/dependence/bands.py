@@ -21,16 +21,23 @@ class Band:
         return float(np.log(self.columns[:, 0]).sum())
 
     def times(self, block: Floats, transposed: bool = False) -> Floats:
-        product, n = block * self.columns[:, 0], block.shape[1]
-        for k, diagonal in enumerate(self.columns.T[1:], 1):
-            early, late = slice(0, n - k), slice(k, n)
-            product[:, early if transposed else late] += block[:, late if transposed else early] * diagonal[early]
-        return product
+        return _band_product(np.ascontiguousarray(self.columns.T), np.ascontiguousarray(block), transposed)
 
     def solve(self, block: Floats, transposed: bool = False) -> Floats:
         if len(block) == 0:
             return block
         return lapack.dtbtrs(self.columns.T, block.T, "L", "T" if transposed else "N")[0].T
+
+
+@kernel
+def _band_product(diagonals: Floats, block: Floats, transposed: bool) -> Floats:
+    product, n = np.zeros(block.shape), block.shape[1]
+    for r in range(len(block)):
+        for k in range(min(len(diagonals), n)):
+            source, target = (block[r, k:], product[r]) if transposed else (block[r], product[r, k:])
+            for i in range(n - k):
+                target[i] += diagonals[k, i] * source[i]
+    return product
 
 
 @kernel

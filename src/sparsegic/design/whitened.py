@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from threading import Lock
 
 import numpy as np
+from scipy.linalg import blas
 
 from sparsegic._arrays import Floats, Ints
 from sparsegic.design.base import Merge, PieceTask, Products
@@ -42,7 +43,12 @@ class RowTransform:
         return self._adjoint(self._reflect(centred)) + np.outer(block.sum(axis=1), self._mean_weights)
 
     def _reflect(self, block: Floats) -> Floats:
-        return np.ascontiguousarray(self.scale * (block - np.outer(block @ self._normal, self._normal)))
+        reflected = np.multiply(block, self.scale, order="C")
+        return (
+            blas.dger(-1.0, self._normal, reflected @ self._normal, a=reflected.T, overwrite_a=True).T
+            if len(block)
+            else reflected
+        )
 
 
 class Whitened(View):

@@ -13,7 +13,7 @@ from sparsegic.criteria import Calibrated, Pricing
 from sparsegic.losses import Local
 from sparsegic.noise.law import NoiseLaw
 from sparsegic.noise.scales import dispersion
-from sparsegic.noise.scores import Scores, scores_against
+from sparsegic.noise.scores import Scorer, Scores, scores_against
 from sparsegic.search.scoreboard import Scoreboard, moved
 from sparsegic.solvers import Fit, Problem
 from sparsegic.solvers.geometry import geometry
@@ -174,19 +174,27 @@ class Calibration:
         unearned = self.board.pricing.misfit(trusted.deviance) - self.board.pricing.misfit(winner.deviance)
         done = {*winner.model, *(slot for slot, model in self._judged_against.items() if model == trusted.model)}
         slots = np.array([slot for slot in range(len(pool)) if slot not in done], np.int64)
-        for part in split(len(slots), max(int(_BLOCK_VALUES * len(pool) / max(pool.block.size, 1)), 1)):
-            scores = self._scores(trusted, slots[part])
-            prices = self.board.pricing.prices_beside(
-                pool.units[slots[part]], pool.sizes[slots[part]], pool.units[trusted.slots], len(trusted.rows)
+        scorer = Scorer(local := trusted.local(pool), pool.model_rows(trusted.rows))
+        fitted = unit_length(fitted * local.root)
+        all_prices = self.board.pricing.prices_beside(
+            pool.units, pool.sizes, pool.units[trusted.slots], len(trusted.rows)
+        )
+        # Most single columns are ruled out without their whole scores.
+        firsts = pool.block if len(pool.block) == len(pool) else pool.block[pool.starts[:-1]]
+        rough = np.maximum(law.gains(scorer.misfits(firsts)), unearned * scorer.likeness(firsts, fitted).mean(axis=1))
+        telling = slots[((pool.sizes > 1) | (rough > _TELLING * all_prices))[slots]]
+        for part in split(len(telling), max(int(_BLOCK_VALUES * len(pool) / max(pool.block.size, 1)), 1)):
+            own, prices = telling[part], all_prices[telling[part]]
+            scores = scorer.scores(pool.block[pool.rows_of(own)], starts_of(pool.sizes[own]))
+            gains = np.maximum(
+                law.gains(scores.misfits), unearned * np.mean((scores.directions @ fitted.T) ** 2, axis=1)
             )
-            likeness = np.mean((scores.directions @ unit_length(fitted * scores.root).T) ** 2, axis=1)
-            gains = np.maximum(law.gains(scores), unearned * likeness)
             shown = np.flatnonzero(gains > _TELLING * prices)
             # One that does not pay alone might beside others. It is marked only if its evidence is far below its gain.
             needed = np.where(gains > prices, prices, _TELLING * gains)[shown]
             evidence = law.evidence(scores.take(shown), needed)
             raised = map(multiplier, gains[shown], evidence, needed, strict=True)
-            factors |= zip(slots[part][shown].tolist(), raised, strict=True)
+            factors |= zip(own[shown].tolist(), raised, strict=True)
         self._judged_against |= dict.fromkeys(slots.tolist(), trusted.model)
         return factors
 

@@ -22,9 +22,9 @@ class NoiseLaw:
         self._known_scale = problem.sample.scale == "known"
         self._spread, self.allowances = Spread(problem), allowances
 
-    def gains(self, scores: Scores) -> Floats:
+    def gains(self, misfits: Floats) -> Floats:
         """What least squares on the Pearson residuals would gain."""
-        return -self._n * scores.misfits
+        return -self._n * misfits
 
     def cautious_evidence(self, directions: Floats, residuals: Floats, factors: Floats | float = 1.0) -> Floats:
         """A lower bound for independent rows of any scales: the squared score over the sum of its squared terms.
@@ -61,7 +61,7 @@ class NoiseLaw:
             left_side, right_side = reweighted(scores, self._scales(scores, left))
         # The leading direction stands for all of a group's, in proportion to its gain.
         leading = -log_left(scores.correlations)
-        worth = 2 * self.gains(scores) / (leading + 1e-300) + 1e-300
+        worth = 2 * self.gains(scores.misfits) / (leading + 1e-300) + 1e-300
         sides = left_side * per_copy, right_side * per_copy * _unfitted_share(scores.leverages / self.copies)
         return worth * pairing_information(*sides, shares, needed / worth)
 

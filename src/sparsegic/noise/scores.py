@@ -6,7 +6,7 @@ import numpy as np
 
 from sparsegic._arrays import Floats, Ints, runs_by_size
 from sparsegic._jit import kernel
-from sparsegic._linalg import COLLINEAR, cholesky, orthonormal, small_gram, unit_length, without
+from sparsegic._linalg import COLLINEAR, cholesky, inner_products, orthonormal, small_gram, unit_length, without
 from sparsegic.dependence import Correlation
 from sparsegic.losses import Local
 
@@ -93,10 +93,14 @@ class Scorer:
 
     def misfits(self, block: Floats) -> Floats:
         """Those of single columns, which cost far less than their whole scores."""
-        squares = (block @ (np.vstack([self._responses, self._basis]) * self._root).T) ** 2
-        fitted, shared = (part.sum(axis=1) for part in np.hsplit(squares, [len(self._responses)]))
+        return log_left(np.sqrt(self.likeness(block, self._responses).sum(axis=1)))
+
+    def likeness(self, block: Floats, targets: Floats) -> Floats:
+        """The squared products of single columns' directions with the targets."""
+        squares = (block @ (np.vstack([without(targets, self._basis), self._basis]) * self._root).T) ** 2
         whole = np.einsum("ij,ij,j->i", block, block, self._root**2)
-        return log_left(np.sqrt(fitted / np.maximum(whole - shared, COLLINEAR * whole + 1e-300)))
+        left = np.maximum(whole - squares[:, len(targets) :].sum(axis=1), COLLINEAR * whole + 1e-300)
+        return squares[:, : len(targets)] / left[:, None]
 
     def scores(self, block: Floats, starts: Ints) -> Scores:
         return _scores(self._root, self._basis, self._responses, block * self._root, starts)
@@ -104,20 +108,27 @@ class Scorer:
 
 def _scores(root: Floats, basis: Floats, responses: Floats, block: Floats, starts: Ints) -> Scores:
     floors = COLLINEAR * np.einsum("ij,ij->i", block, block)
-    block = without(block, basis)
+    block -= inner_products(block, basis) @ basis
     block[np.einsum("ij,ij->i", block, block) <= floors] = 0.0
     directions = unit_length(block[starts[:-1]])
     products = directions @ responses.T
     residuals, leverages = unit_length(products) @ responses, directions**2
     misfits = log_left(np.linalg.norm(products, axis=1))
     for runs, positions in runs_by_size(starts):
-        values, vectors = np.linalg.eigh((own := block[positions]) @ own.mT)
-        lengths = np.sqrt(np.where(values > COLLINEAR * values[:, -1:], values, np.inf))
-        axes = (vectors / lengths[:, None]).mT @ own
+        axes = _axes(block[positions])
         left, correlations, right = np.linalg.svd(axes @ responses.T, full_matrices=False)
         directions[runs], residuals[runs] = (left[:, :, :1].mT @ axes)[:, 0], right[:, 0] @ responses
         leverages[runs], misfits[runs] = np.einsum("umi,umi->ui", axes, axes), log_left(correlations).sum(axis=1)
     return Scores(root, basis, directions, residuals, leverages, misfits)
+
+
+def _axes(units: Floats) -> Floats:
+    """For each of a stack of blocks, rows that span it and are orthonormal or zero."""
+    if len(units) == 1 and len(axes := orthonormal(units[0])):  # far cheaper for a factor with many levels
+        return axes[None]
+    values, vectors = np.linalg.eigh(units @ units.mT)
+    lengths = np.sqrt(np.where(values > COLLINEAR * values[:, -1:], values, np.inf))
+    return (vectors / lengths[:, None]).mT @ units
 
 
 def log_left(correlations: Floats) -> Floats:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparsegic._arrays import Floats, Ints, largest, run_norms, runs_by_size, starts_of
+from sparsegic._arrays import Array, Floats, Ints, largest, run_norms, runs_by_size, starts_of
 from sparsegic.criteria import PriceTable
 from sparsegic.search import sweep
 from sparsegic.search.quadratic import SWEEP_PRECISION, Quadratic
@@ -15,6 +15,7 @@ from sparsegic.solvers.descent import descend
 from sparsegic.solvers.refit import Model
 
 _WORK = 1e8  # multiplications for each of the optional kinds of move
+_LIGHT_TOGGLE = 1e6  # multiplications
 _PATH_POINTS = 4
 _PAIR_PROBES = 24
 _FULL_MODEL_COLUMNS = 256
@@ -64,9 +65,15 @@ class Explorer:
             small=np.empty((widest + 1, widest)),
         )
         self._values = np.empty(self._count)
+        self._is_light = (sizes * width**2 < _LIGHT_TOGGLE) | (
+            sizes <= 2 * np.partition(sizes, self._count // 2)[self._count // 2]
+        )
+        """Whether a unit is cheap to try. The others, such as factors with many levels, get the basic moves only."""
         self._load(quadratic.centre[:0])
         self._state.best_values[0] = sweep.current_value(self._state)
-        self._load(quadratic.centre)
+        sweep.add_in_order(self._state, quadratic.centre)
+        table, *others = self._moving()
+        self._at_centre = [array.copy() for array in (table[: q + self._state.counts[sweep.SWEPT]], *others)]
         self._origin = sweep.current_value(self._state)
 
     def frontier(self) -> Floats:
@@ -85,9 +92,10 @@ class Explorer:
         self._look_ahead(self.quadratic.centre, reach, lookahead)
         deepest = int(np.flatnonzero(np.isfinite(s.best_values))[-1])
         if from_scratch and self._affordable(deepest) > 2 * deepest:
-            self._follow_path(min(2 * deepest + 2, reach))
             if len(s.gram) < min(len(s.growth), _FULL_MODEL_COLUMNS):
                 self._eliminate_from(np.arange(self._count))
+            else:
+                self._follow_path(min(2 * deepest + 2, reach))
         tried: set[Model] = set()
         while True:
             best = int(s.best_values[: reach + 1].argmin())
@@ -142,12 +150,12 @@ class Explorer:
         origin = sweep.current_value(s)
         toggles, swaps = np.empty(self._count), np.empty((len(centre), self._count))
         sweep.score_moves(s, toggles, sweep.ALL)
-        saved = [(array, array.copy()) for array in (s.table[: s.n_responses], s.totals)]
+        used = s.table[: s.n_responses + s.counts[sweep.SWEPT]]
+        saved = [(array, array.copy()) for array in (used, *self._moving()[1:])]
         for row, slot in zip(swaps, centre.tolist(), strict=True):
             sweep.toggle(s, slot)
             sweep.score_moves(s, row, sweep.ALL)
-            sweep.toggle(s, slot)
-            for array, copy in saved:  # or a small RSS would drown in the rounding error of a large one
+            for array, copy in saved:  # a toggle back would drown a small RSS in the rounding error of a large one
                 array[:] = copy
         swaps[:, centre] = np.inf
         return Neighbours(toggles - origin, swaps - origin)
@@ -155,10 +163,19 @@ class Explorer:
     def _load(self, slots: Ints) -> None:
         """Start from the empty model, so that rounding errors do not pile up."""
         s = self._state
+        if len(slots) and slots.tolist() == self.quadratic.centre.tolist():
+            for array, saved in zip(self._moving(), self._at_centre, strict=True):
+                array[: len(saved)] = saved
+            return
         s.table[: s.n_responses], s.blocks[:] = self.quadratic.score, self._blocks
         s.place[:], s.member[:], s.counts[:] = -1, 0, 0
         s.totals[:] = self.quadratic.rss, 0.0, max(self.quadratic.floor, SWEEP_PRECISION * self.quadratic.rss)
         sweep.add_in_order(s, slots)
+
+    def _moving(self) -> tuple[Array, ...]:
+        """The arrays that a move changes."""
+        s = self._state
+        return s.table, s.blocks, s.place, s.swept, s.member, s.counts, s.totals
 
     def _affordable(self, size: int) -> int:
         """How many moves from a model of this many units fit the budget. Large models get the basic moves only."""
@@ -170,7 +187,7 @@ class Explorer:
         s, count = self._state, min(_PAIR_PROBES, most)
         sweep.score_moves(s, self._values, sweep.ALL)
         promise = -self._values
-        allowed = ~s.member & (self._values < np.inf)
+        allowed = ~s.member & self._is_light & (self._values < np.inf)
         if len(s.gram) == self._count and most > self._count:
             sweep.pair_gains(s, promise)
             count = _PAIR_PROBES // 4
@@ -182,7 +199,7 @@ class Explorer:
             members = self._state.member.nonzero()[0]
             if self._affordable(len(members)) < 4 * len(members):
                 return
-            sweep.try_pairs(self._state, self._values, members, True)
+            sweep.try_pairs(self._state, self._values, members[self._is_light[members]], True)
             if self._state.member[members].all():
                 return
 

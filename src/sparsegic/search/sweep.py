@@ -141,12 +141,12 @@ def toggle(s: State, unit: int) -> float:
     counts[COLUMNS] += sign * (starts[unit + 1] - starts[unit])
     s.totals[COST] += sign * s.costs[unit]
     for column in range(starts[unit], starts[unit + 1]):
-        if sign > 0 or s.place[column] >= 0:
+        if s.place[column] >= 0 or (sign > 0 and _is_new(s, unit, column)):
             pivot_on(s, s.gram[column], column, COLLINEAR, 0.0)
     if sign < 0 and counts[SWEPT] < counts[COLUMNS]:  # columns that were collinear may no longer be
         for other in range(len(member)):
             for column in range(starts[other], starts[other + 1]):
-                if member[other] and s.place[column] < 0:
+                if member[other] and s.place[column] < 0 and _is_new(s, other, column):
                     pivot_on(s, s.gram[column], column, COLLINEAR, 0.0)
     value = current_value(s)
     if value < s.best_values[counts[UNITS]] - _IMPROVEMENT:
@@ -154,6 +154,13 @@ def toggle(s: State, unit: int) -> float:
         for other in range(len(member)):
             s.best_members[counts[UNITS], other] = member[other]
     return value
+
+
+@kernel
+def _is_new(s: State, unit: int, column: int) -> bool:
+    """Whether the model leaves some of a column's variance. Nested factors have many columns for which it does not."""
+    at = s.offsets[unit] + (column - s.starts[unit]) * (s.starts[unit + 1] - s.starts[unit] + 1)
+    return s.blocks[at] > COLLINEAR * s.gram[column, column]
 
 
 @kernel

@@ -50,7 +50,7 @@ class Doubts:
         n_columns = max(_BLOCK_VALUES // pool.block.shape[1], _LEAST_COLUMNS)
         for slots in (new[part] for part in split(len(new), n_columns * len(pool) // len(pool.block))):
             scores = scorer.scores(pool.block[pool.rows_of(slots)], starts_of(pool.sizes[slots]))
-            self._gains[slots] = gains = self._law.gains(scores)
+            self._gains[slots] = gains = self._law.gains(scores.misfits)
             if len(shown := np.flatnonzero(gains > telling[slots])):
                 needed = self._needed(gains, pool.sizes[slots])[shown]
                 self._evidence[slots[shown]] = self._law.evidence(scores.take(shown), needed)
