@@ -1,3 +1,3 @@
-from sparsegic.cli import main
+from sparsegic.cli import run
 
-main()
+run()

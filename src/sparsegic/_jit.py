@@ -9,15 +9,31 @@ from typing import Any, cast
 import numba
 from numba.core import event
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 from sparsegic.errors import InputError
 
 
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first use. Sums may be reordered, so that they vectorize; NaN and infinity keep their meaning."""
+    return _compiled(function)
+
+
+def lean_kernel[Function: Callable[..., Any]](function: Function) -> Function:
+    """A kernel that makes and returns no array. It counts no references, so it compiles and runs faster."""
+    return _compiled(function, _nrt=False)
+
+
+def inner_kernel[Function: Callable[..., Any]](function: Function) -> Function:
+    """A lean kernel that only other kernels may call. It has no entry from Python, which saves compiling one."""
+    return _compiled(function, _nrt=False, no_cpython_wrapper=True)
+
+
+def _compiled[Function: Callable[..., Any]](function: Function, **options: bool) -> Function:
     if numba.config.DISABLE_JIT:
         raise InputError("NUMBA_DISABLE_JIT is set, but sparsegic's kernels run only when compiled; unset it")
-    compiled = numba.njit(function, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+    options |= {"nogil": True, "no_cfunc_wrapper": True}
+    compiled = numba.njit(function, fastmath={"reassoc", "contract"}, error_model="numpy", **options)
     with suppress(RuntimeError):  # no writable cache folder: compile in each process instead
         compiled._cache = _Cache(function)
     return cast(Function, compiled)
@@ -26,9 +42,10 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
 class _Cache(FunctionCache):
     """A cache that is damaged or full costs only the time to compile."""
 
-    def load_overload(self, *arguments: Any) -> Any:
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)  # numba's own method would import all that compiling needs, which takes 0.3 s
         try:
-            return super().load_overload(*arguments)
+            return self._load_overload(signature, context)
         except Exception as error:  # a damaged pickle can raise anything
             self._complain("is damaged, and is being rebuilt", error)
             with suppress(OSError):

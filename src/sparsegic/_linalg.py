@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from sparsegic._arrays import Array, Floats, Ints, runs_by_size
-from sparsegic._jit import kernel
+from sparsegic._jit import kernel, lean_kernel
 from sparsegic._threads import interruptibly, parallel_map, split
 
 COLLINEAR = 1e-10
@@ -92,7 +92,7 @@ def gram_solver(gram: Floats) -> Callable[[Floats], Floats]:
     return lambda right: right @ root.T @ root
 
 
-@kernel
+@lean_kernel
 def _has_pivots(factor: Floats, gram: Floats) -> bool:
     count = 0
     for i in range(len(gram)):
@@ -114,7 +114,7 @@ def unit_directions(block: Floats, starts: Ints, target: Floats) -> Floats:
     return directions
 
 
-@kernel
+@lean_kernel
 def cholesky(matrix: Floats, size: int, floors: Floats) -> int:
     """Factor the leading lower triangle in place, with inverted pivots, and return the rank.
 

@@ -66,7 +66,7 @@ def test_every_single_move_is_scored(seed, widest):
 def test_the_best_pair_is_found(seed):
     case, gains = Case(seed, 1), np.empty(7)
     model = set(case.centre)
-    sweep.pair_gains(case.explorer._state, gains)
+    sweep.pair_gains(case.explorer._state, gains, np.zeros((3, len(gains))))
     least = min(case.rss(model | set(pair)) for pair in combinations(range(7), 2))
     assert len(model) > 4 or gains.max() == pytest.approx(case.rss(model) - least)
 

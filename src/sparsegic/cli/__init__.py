@@ -1,5 +1,6 @@
 """The `sparsegic` command. Commands import what they need when they run, so that `--help` is quick."""
 
+import gc
 import io
 import sys
 import warnings
@@ -42,3 +43,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
         cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
         print_aside(f"sparsegic: error: {'out of memory: ' * isinstance(error, MemoryError)}{cause}")
         sys.exit(2)
+
+
+def run() -> None:
+    """`main` as a whole process, whose many imported objects need not be searched for cycles again and again."""
+    gc.set_threshold(200_000)
+    try:
+        main()
+    finally:
+        gc.freeze()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsegic._arrays import Floats
-from sparsegic._jit import kernel
+from sparsegic._jit import lean_kernel
 
 
 class Correlation(ABC):
@@ -51,7 +51,7 @@ class Correlation(ABC):
         return profiled_misfit(white, n, self.log_det) + self.n_parameters * math.log(n)
 
 
-@kernel
+@lean_kernel
 def profiled_misfit(white: Floats, n: int, log_det: float) -> float:
     """From the first n values of the whitened constant, and of each whitened response after it."""
     misfit = 0.0

@@ -8,7 +8,7 @@ margins and that correlation. This is the saddlepoint approximation to the permu
 import numpy as np
 
 from sparsegic._arrays import Floats
-from sparsegic._jit import kernel
+from sparsegic._jit import inner_kernel, kernel
 from sparsegic._linalg import cholesky
 
 _BINS_PER_DEVIATION = 3.0
@@ -83,8 +83,8 @@ def _least_information(
         right_variance += right[1][j] * right[0][j] ** 2
     lost = max(1 - left_variance * right_variance, 0.0)  # what the bins round away enters as normal noise
     point, trial, gradient, step = np.zeros(size), np.zeros(size), np.empty(size), np.empty(size)
-    hessian, floors = np.empty((size, size)), np.full(size, 1e-14)
-    value = _dual(left, right, correlation, lost, point, gradient, hessian)
+    hessian, floors, chances = np.empty((size, size)), np.full(size, 1e-14), np.empty(size)
+    value = _dual(left, right, correlation, lost, point, gradient, hessian, chances)
     for _ in range(_MAX_STEPS):
         if value > enough:
             break
@@ -108,7 +108,7 @@ def _least_information(
         for _ in range(_MAX_HALVINGS):
             for i in range(size):
                 trial[i] = point[i] + length * step[i]
-            reached = _dual(left, right, correlation, lost, trial, gradient, hessian)
+            reached = _dual(left, right, correlation, lost, trial, gradient, hessian, chances)
             if reached > value:
                 break
             length /= 2
@@ -118,7 +118,7 @@ def _least_information(
     return value
 
 
-@kernel
+@inner_kernel
 def _dual(
     left: tuple[Floats, Floats],
     right: tuple[Floats, Floats],
@@ -127,11 +127,11 @@ def _dual(
     point: Floats,
     gradient: Floats,
     hessian: Floats,
+    chances: Floats,
 ) -> float:
     """Return the dual's value, and fill in its gradient and the lower triangle of minus its Hessian."""
     (a, a_shares), (b, b_shares) = left, right
-    last, chances = len(a), np.empty(len(a))
-    tilt = point[last]
+    last, tilt = len(a), point[len(a)]
     value = tilt * correlation - lost * tilt**2 / 2
     for i in range(last + 1):
         for k in range(i + 1):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sparsegic._arrays import Floats
-from sparsegic._jit import kernel
+from sparsegic._jit import inner_kernel, kernel
 from sparsegic.losses import Local
 from sparsegic.solvers import Problem
 
@@ -80,7 +80,7 @@ def _fitted_scales(residuals: Floats, logs: Floats, copies: Floats, expected: bo
     return scales
 
 
-@kernel
+@inner_kernel
 def _gamma_slope(sizes: Floats, level: Floats, copies: Floats, n: float) -> float:
     """A Gamma regression on a standardized covariate, by scoring."""
     slope, height, farthest = 0.0, 0.0, 1e-6
@@ -96,7 +96,7 @@ def _gamma_slope(sizes: Floats, level: Floats, copies: Floats, n: float) -> floa
     return slope
 
 
-@kernel
+@inner_kernel
 def _rough_exp(value: float) -> float:
     """Good to four digits within ±12. Loops over it vectorize, unlike those over the library's."""
     t = value / 64

@@ -189,7 +189,7 @@ class Explorer:
         promise = -self._values
         allowed = ~s.member & self._is_light & (self._values < np.inf)
         if len(s.gram) == self._count and most > self._count:
-            sweep.pair_gains(s, promise)
+            sweep.pair_gains(s, promise, np.zeros((3, self._count)))
             count = _PAIR_PROBES // 4
         return largest(np.where(allowed, promise, -np.inf), count)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsegic._arrays import Floats, Ints, starts_of
-from sparsegic._jit import kernel
+from sparsegic._jit import lean_kernel
 from sparsegic._linalg import cholesky, orthonormalizer
 from sparsegic.criteria import Pricing
 from sparsegic.solvers import Fit, Pool, refit
@@ -91,8 +91,9 @@ class Scanner:
             starts = self._starts[units.start : units.stop + 1]
             products = products_of(self._columns[starts[0] : starts[-1]]).T @ mixing.T
             own = correlations[offsets[units.start] : offsets[units.stop]]
-            part = np.empty((4, len(starts) - 1))
-            _score(products, starts - starts[0], own, rank, effects, signs, signs * prices, part)
+            part, widest = np.empty((4, len(starts) - 1)), int((starts[1:] - starts[:-1]).max())
+            scratch = np.empty((widest, widest)), np.full(widest, _REDUNDANT), np.empty((3, len(signs)))
+            _score(products, starts - starts[0], own, rank, effects, signs, signs * prices, part, *scratch)
             scores[:, self._units[units] if self._any_wide else units] = part
 
         if count := len(self._starts) - 1:
@@ -106,7 +107,7 @@ class Scanner:
         return pricing.prices_beside(pool.units[slots], pool.sizes[slots], pool.units[fit.slots], 0)
 
 
-@kernel
+@lean_kernel
 def _score(
     products: Floats,
     starts: Ints,
@@ -116,6 +117,9 @@ def _score(
     signs: Floats,
     prices: Floats,
     scores: Floats,
+    factor: Floats,
+    floors: Floats,
+    by_move: Floats,
 ) -> None:
     """A row of `products` holds a column's products with: residuals, basis, members, probes, look-ahead basis.
 
@@ -123,12 +127,7 @@ def _score(
     Then adding (σ = 1) or dropping (σ = −1) that direction as well gains |z|² + σ (a − z·u)² / (1 − σ |u|²).
     """
     q, n_moves, n_directions = len(effects), len(signs), effects.shape[1]
-    widest = 1
-    for unit in range(len(starts) - 1):
-        widest = max(widest, starts[unit + 1] - starts[unit])
-    factor, floors = np.empty((widest, widest)), np.full(widest, _REDUNDANT)
-    overlap, along, moved = np.empty(n_moves), np.empty(n_moves), np.empty(n_moves)
-    offset = 0
+    overlap, along, moved, offset = by_move[0], by_move[1], by_move[2], 0
     for unit in range(len(starts) - 1):
         rows = products[starts[unit] : starts[unit + 1]]
         size = len(rows)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsegic._arrays import Bools, Floats, Ints
-from sparsegic._jit import kernel
+from sparsegic._jit import inner_kernel, lean_kernel
 from sparsegic._linalg import COLLINEAR, cholesky
 
 SWEPT, UNITS, COLUMNS = range(3)
@@ -65,7 +65,7 @@ class Swept(NamedTuple):
     pivot: Floats
 
 
-@kernel
+@inner_kernel
 def pivot_on(s: State | Swept, products: Floats, column: int, tolerance: float, ridge: float) -> None:
     """Sweep a column in, unless it is collinear with the model, or out. While it is in, its diagonal has the ridge.
 
@@ -131,7 +131,7 @@ def pivot_on(s: State | Swept, products: Floats, column: int, tolerance: float, 
     s.counts[SWEPT] += 1 if entering else -1
 
 
-@kernel
+@lean_kernel
 def toggle(s: State, unit: int) -> float:
     """Add or drop a unit. Return the new value, and keep the model if it is the best of its size."""
     member, starts, counts = s.member, s.starts, s.counts
@@ -156,25 +156,25 @@ def toggle(s: State, unit: int) -> float:
     return value
 
 
-@kernel
+@inner_kernel
 def _is_new(s: State, unit: int, column: int) -> bool:
     """Whether the model leaves some of a column's variance. Nested factors have many columns for which it does not."""
     at = s.offsets[unit] + (column - s.starts[unit]) * (s.starts[unit + 1] - s.starts[unit] + 1)
     return s.blocks[at] > COLLINEAR * s.gram[column, column]
 
 
-@kernel
+@lean_kernel
 def current_value(s: State) -> float:
     cost = s.totals[COST] - s.rebate * (s.counts[COLUMNS] - s.counts[SWEPT])
     return misfit(s.totals[RSS], s.totals[FLOOR], s.scale, s.logarithmic) + cost * s.growth[s.counts[COLUMNS]]
 
 
-@kernel
+@inner_kernel
 def misfit(rss: float, floor: float, scale: float, logarithmic: bool) -> float:
     return scale * (np.log(max(rss, floor)) if logarithmic else rss)
 
 
-@kernel
+@lean_kernel
 def score_moves(s: State, values: Floats, side: int) -> int:
     """The value after toggling each unit; infinite where the cap or the unit's cost forbids it.
 
@@ -223,7 +223,7 @@ def score_moves(s: State, values: Floats, side: int) -> int:
     return best
 
 
-@kernel
+@lean_kernel
 def add_in_order(s: State, units: Ints) -> None:
     """Add each of the units that the cap and its cost allow."""
     for unit in units:
@@ -232,7 +232,7 @@ def add_in_order(s: State, units: Ints) -> None:
             toggle(s, unit)
 
 
-@kernel
+@lean_kernel
 def greedy(s: State, values: Floats, adding: bool, steps: int, margin: float) -> None:
     """Add or drop the best unit, until the value is `margin` above the least on the way."""
     least = np.inf
@@ -246,7 +246,7 @@ def greedy(s: State, values: Floats, adding: bool, steps: int, margin: float) ->
             return
 
 
-@kernel
+@lean_kernel
 def try_pairs(s: State, values: Floats, units: Ints, swapping: bool) -> None:
     """Toggle each unit in turn, then add the best unit. Undo both, unless `swapping` and the swap improves."""
     for unit in units:
@@ -262,11 +262,14 @@ def try_pairs(s: State, values: Floats, units: Ints, swapping: bool) -> None:
         toggle(s, unit)
 
 
-@kernel
-def pair_gains(s: State, gains: Floats) -> None:
-    """For units of one column: the most that the RSS falls if each enters together with a later one."""
+@lean_kernel
+def pair_gains(s: State, gains: Floats, zeros: Floats) -> None:
+    """For units of one column: the most that the RSS falls if each enters together with a later one.
+
+    `zeros` has three rows to work in.
+    """
     table, blocks, row, width = s.table, s.blocks, s.pivot, len(s.pivot)
-    inverses, alone, together = np.zeros(width), np.zeros(width), np.empty(width)
+    inverses, alone, together = zeros[0], zeros[1], zeros[2]
     for j in range(width):
         if not s.member[j] and s.costs[j] < np.inf and blocks[j] > _DISTINCT * s.gram[j, j]:
             inverses[j] = 1 / blocks[j]

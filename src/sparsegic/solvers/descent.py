@@ -8,7 +8,7 @@ penalty is concave: its slope falls in a straight line from the first knee to ze
 import numpy as np
 
 from sparsegic._arrays import Array, Floats, Ints, aligned, run_norms
-from sparsegic._jit import kernel
+from sparsegic._jit import inner_kernel, kernel
 from sparsegic._linalg import cholesky, solve_gram, submatrix
 
 _PATIENCE = 48  # sweeps before a direct solve
@@ -170,7 +170,7 @@ def _least_mixture(products: Floats, count: int) -> Floats:
     return mix
 
 
-@kernel
+@inner_kernel
 def _blend(target: Array, history: Array, mix: Floats, newest: int) -> None:
     for j in range(len(target)):
         target[j] = history[newest, j]
@@ -180,7 +180,7 @@ def _blend(target: Array, history: Array, mix: Floats, newest: int) -> None:
             target[j] += share * (history[k, j] - history[newest, j])
 
 
-@kernel
+@inner_kernel
 def _smooth_change(
     weights: Array, score: Floats, old: Floats, old_image: Array, new: Floats, new_image: Array
 ) -> float:
@@ -195,7 +195,7 @@ def _smooth_change(
     return change
 
 
-@kernel
+@inner_kernel
 def _penalty_change(old: Floats, new: Floats, starts: Ints, penalties: Floats, knees: Floats, ridge: float) -> float:
     change = 0.0
     for unit in range(len(penalties)):
@@ -230,7 +230,7 @@ def _curvature_bounds(matrix: Array, rows: Ints, weights: Array, starts: Ints) -
     return bounds
 
 
-@kernel
+@inner_kernel
 def _sweep(
     matrix: Array,
     rows: Ints,
