@@ -39,6 +39,8 @@ def runs_by_size(starts: Ints) -> Iterator[tuple[Ints, Ints]]:
 
 def run_norms(values: Floats, starts: Ints) -> Floats:
     """The Frobenius norm of each run of columns, over the last two axes. No run may be empty."""
+    if values.shape[-2:] == (1, len(starts) - 1):
+        return np.abs(values[..., 0, :])
     squares = np.einsum("...ij,...ij->...j", values, values)
     if squares.shape[-1] != len(starts) - 1:
         squares = np.add.reduceat(squares, starts[:-1], axis=-1)
@@ -50,8 +52,8 @@ def largest(scores: Floats, count: int) -> Ints:
     if count <= 0:
         return np.zeros(0, np.int64)
     cutoff = np.partition(scores, -count)[-count] if count < len(scores) else -np.inf
-    chosen = np.flatnonzero(scores >= cutoff if cutoff > -np.inf else scores > cutoff)
-    return chosen[np.argsort(-scores[chosen], kind="stable")[:count]]
+    (chosen,) = (scores >= cutoff if cutoff > -np.inf else scores > cutoff).nonzero()
+    return chosen[(-scores[chosen]).argsort(kind="stable")[:count]]
 
 
 def aligned(count: int, length: int, dtype: Any) -> Array:

@@ -60,10 +60,8 @@ def submatrix(gram: Floats, rows: Ints) -> Floats:
 
 def orthonormalizer(gram: Floats) -> Floats:
     """T such that the rows of `T @ block` are an orthonormal basis of the block with this Gram matrix."""
-    if len(gram):
-        factor, failed = lapack.dpotrf(gram, lower=True)
-        if not failed and _is_regular(inverse := lapack.dtrtri(factor, lower=True)[0], gram):
-            return inverse
+    if (root := _inverse_root(gram)) is not None:
+        return root
     scale = np.sqrt(np.maximum(gram.diagonal(), 0))
     scale = np.where(scale > 0, scale, 1.0)
     values, vectors = np.linalg.eigh(gram / scale / scale[:, None])
@@ -71,9 +69,15 @@ def orthonormalizer(gram: Floats) -> Floats:
     return (vectors[:, kept] / np.sqrt(values[kept])).T / scale
 
 
-def _is_regular(inverse_root: Floats, gram: Floats) -> bool:
-    """Whether the variables' variance inflation factors are far from those of collinear ones."""
-    return bool((inverse_root**2 @ gram.diagonal()).sum() < 1e-3 / COLLINEAR)
+def _inverse_root(gram: Floats) -> Floats | None:
+    """The inverse of the Cholesky factor, unless the variables are nearly collinear."""
+    if len(gram) == 0:
+        return gram
+    factor, failed = lapack.dpotrf(gram, lower=True)
+    if failed:
+        return None
+    inverse = lapack.dtrtri(factor, lower=True)[0]
+    return inverse if np.vdot(inverse * gram.diagonal(), inverse) < 1e-3 / COLLINEAR else None
 
 
 def solve_gram(gram: Floats, right: Floats) -> Floats:
@@ -163,7 +167,16 @@ def small_gram(block: Floats, weights: Floats) -> Floats:
 
 
 def orthonormal(block: Floats) -> Floats:
-    return orthonormalizer(inner_products(block, block)) @ block
+    """Rows that span the block's. Where some are collinear, the pivots of a Cholesky factor leave those out."""
+    if (root := _inverse_root(gram := inner_products(block, block))) is not None:
+        return root @ block
+    scale = 1 / np.sqrt(gram.diagonal() + 1e-300)
+    if not gram.any():
+        return block[:0]
+    factor, order, rank, _ = lapack.dpstrf(gram * scale * scale[:, None], COLLINEAR, lower=True)
+    transform, kept = np.zeros((rank, len(block))), order[:rank] - 1
+    transform[:, kept] = np.tril(lapack.dtrtri(factor[:rank, :rank], lower=True)[0])
+    return transform * scale @ block
 
 
 def without(block: Floats, basis: Floats) -> Floats:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import expit, xlogy
 
 from sparsegic._arrays import Bools, Floats
+from sparsegic._jit import lean_kernel
 from sparsegic.errors import InputError
 
 _SETTLED = 1e-6  # a smaller relative change of a parameter is none
@@ -176,11 +177,10 @@ class Binomial(_Canonical):
 
     def evaluate(self, y: Floats, eta: Floats) -> tuple[Floats, Floats, Floats]:
         odds = np.exp(-np.abs(eta))  # of the less likely class, so nothing overflows
-        likely = 1 / (1 + odds)
-        unlikely = odds * likely
-        positive = eta > 0
-        excess = y - positive
-        return np.log1p(odds) - excess * eta, excess + np.copysign(unlikely, positive - 0.5), likely * unlikely
+        assert y.shape == eta.shape
+        parts = np.empty((3, *eta.shape))
+        _logistic(y.ravel(), eta.ravel(), odds.ravel(), np.log1p(odds).ravel(), parts.reshape(3, -1))
+        return parts[0], parts[1], parts[2]
 
     def mean(self, eta: Floats) -> Floats:
         return expit(eta)
@@ -190,6 +190,15 @@ class Binomial(_Canonical):
 
     def least(self, y: Floats) -> Floats:
         return -xlogy(y, y) - xlogy(1 - y, 1 - y)
+
+
+@lean_kernel
+def _logistic(y: Floats, eta: Floats, odds: Floats, logs: Floats, parts: Floats) -> None:
+    for i in range(len(eta)):
+        likely, positive = 1 / (1 + odds[i]), eta[i] > 0
+        excess, unlikely = y[i] - positive, odds[i] * likely
+        parts[0, i], parts[2, i] = logs[i] - excess * eta[i], likely * unlikely
+        parts[1, i] = excess + (unlikely if positive else -unlikely)
 
 
 class Poisson(_Canonical):

@@ -28,6 +28,8 @@ class Local(NamedTuple):
     """Computes `hessian`, where rows or predictors are coupled."""
     observed: Floats | None = None
     """The second derivative, where `curvature` is its expectation."""
+    chances: Floats | None = None
+    """Of each of several classes. A row's Hessian in the classes' scores is the covariance under these."""
 
     @property
     def diagonal(self) -> Floats:
@@ -131,6 +133,15 @@ class Loss(ABC):
         """For survival times: the hazard that goes with a fitted predictor."""
         return None
 
+    @cached_property
+    def separating_deviance(self) -> float:
+        """A fit with less deviance has every row in its right class, so the best coefficients are infinite."""
+        return 2 * np.log(2) * float(self.weights.min()) if self.family.has_classes and self._is_binary else -np.inf
+
+    @cached_property
+    def _is_binary(self) -> bool:
+        return bool(((self.data == 0) | (self.data == 1)).all())
+
     def is_saturated(self, eta: Floats) -> bool:
         """Whether a predictor has left the range in which the loss still tells it from an infinite one."""
         return False
@@ -201,10 +212,6 @@ class RowLoss(Loss):
         self._least = family.least(data)
 
     @cached_property
-    def _is_binary(self) -> bool:
-        return bool(((self.y == 0) | (self.y == 1)).all())
-
-    @cached_property
     def _curvature_depends_on_y(self) -> bool:
         """Then it is as noisy as y, and cannot say which rows are noisy. Without its mean, all rows count alike."""
         if self.family.quadratic or self._is_binary:
@@ -241,7 +248,8 @@ class RowLoss(Loss):
     def at(self, eta: Floats) -> Local:
         eta = eta + self.offset
         loss, residual, curvature = self.family.evaluate(self.y, eta)
-        deviance, observed = 2 * float(((loss - self._least) @ self.weights).sum()), curvature[0]
+        excess, observed = (loss - self._least) @ self.weights, curvature[0]
+        deviance = 2 * sum(excess.tolist())
         if self.weighted:
             residual, observed = residual * self.weights, observed * self.weights
         if (expected := self.family.expected_curvature(eta[0])) is None and not self._curvature_depends_on_y:

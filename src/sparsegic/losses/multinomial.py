@@ -43,7 +43,9 @@ class MultinomialLoss(Loss):
         losses, chances = self._evaluate(eta)
         residual = (self._observed - self.from_user(chances)) * self.weights
         curvature = np.einsum("ij,ij->j", chances, 1 - chances) * self.weights / self.width
-        return Local(2 * float(losses @ self.weights), residual, curvature, partial(self._hessian, chances))
+        return Local(
+            2 * float(losses @ self.weights), residual, curvature, partial(self._hessian, chances), None, chances
+        )
 
     def start(self) -> Floats:
         return self.from_user(np.log(self.data @ self.weights))

@@ -35,7 +35,9 @@ def descend(
         if done and len(coef) == 1 and len(knees) == 0:
             _solve_active_set(gram, score, coef, starts, penalties)
         image, limit = np.zeros_like(score), min(sweeps - done, _PATIENCE)
-        converged = _iterate(gram, rows, _NO_WEIGHTS, image, score, coef, starts, penalties, knees, 0.0, slack, limit)
+        converged = _iterate(
+            gram, rows, _NO_WEIGHTS, image, score, coef, starts, penalties, knees, 0.0, slack, limit, None
+        )
         score -= image
         if converged:
             return
@@ -52,18 +54,25 @@ def descend_by_rows(
     ridge: float,
     slack: Floats,
     knees: Floats,
+    chances: Floats | None = None,
 ) -> bool:
     """H holds the weighted products of these rows of a single-precision block. Return whether that converged.
 
-    Only the change d passes through single precision, so repeated calls reach any accuracy.
+    Only the change d passes through single precision, so repeated calls reach any accuracy. With `chances`, a row a
+    class, each data row's weight is multiplied by the covariance of its class indicators.
     """
     scale = weights.max()
-    image, relative = aligned(2, block.shape[1], block.dtype)[:, None]
-    image[:], relative[:], relative[0, : len(weights)] = 0, 0, weights / scale
+    n_images = 1 if chances is None else len(chances) + 1
+    image, relative = (space := aligned(2 * n_images, block.shape[1], block.dtype))[:n_images], space[n_images:]
+    space[:], relative[0, : len(weights)] = 0, weights / scale
+    if chances is not None:
+        relative[1:, : len(weights)] = chances
     unit = np.abs(score).max() / scale + 1e-300  # keeps the change within single precision's range
     scaled, factor = coef / unit, 1 / (scale * unit)
     terms = score * factor, scaled, starts, penalties * factor, knees / unit, ridge / scale, slack * factor
-    converged = _iterate(block, rows, relative[0], image, *terms, _ROW_SWEEPS)
+    converged = _iterate(
+        block, rows, relative[0], image, *terms, _ROW_SWEEPS, None if chances is None else relative[1:]
+    )
     coef[:] = scaled * unit
     return converged
 
@@ -110,9 +119,13 @@ def _iterate(
     ridge: float,
     slack: Floats,
     sweeps: int,
+    chances: Array | None,
 ) -> bool:
-    """Sweep, with Anderson's extrapolation. `image` is Hd for a Gram matrix, and otherwise the change of the fit."""
-    bounds = _curvature_bounds(matrix, rows, weights, starts)
+    """Sweep, with Anderson's extrapolation. `image` is Hd for a Gram matrix, and otherwise the change of the fit.
+
+    For classes, its last row is the mean of the others under the chances.
+    """
+    bounds = _curvature_bounds(matrix, rows, weights, starts, chances)
     point, picture = coef.reshape(-1), image.reshape(-1)
     points, moves = np.zeros((_WINDOW, len(point))), np.zeros((_WINDOW, len(point)))
     pictures, products = np.zeros((_WINDOW, len(picture)), image.dtype), np.zeros((_WINDOW, _WINDOW))
@@ -121,7 +134,9 @@ def _iterate(
         newest = held % _WINDOW
         for j in range(len(point)):
             moves[newest, j] = point[j]
-        if _sweep(matrix, rows, weights, bounds, image, score, coef, starts, penalties, knees, ridge, slack, targets):
+        if _sweep(
+            matrix, rows, weights, bounds, image, score, coef, starts, penalties, knees, ridge, slack, targets, chances
+        ):
             return True
         for j in range(len(point)):
             points[newest, j], moves[newest, j] = point[j], point[j] - moves[newest, j]
@@ -138,7 +153,7 @@ def _iterate(
             mix = _least_mixture(products, count)
             _blend(point, points, mix, newest)
             _blend(picture, pictures, mix, newest)
-            rise = _smooth_change(weights, score.reshape(-1), points[newest], pictures[newest], point, picture)
+            rise = _smooth_change(weights, score.reshape(-1), points[newest], pictures[newest], point, picture, chances)
             if (
                 not rise + _penalty_change(points[newest].reshape(coef.shape), coef, starts, penalties, knees, ridge)
                 <= 0
@@ -182,7 +197,7 @@ def _blend(target: Array, history: Array, mix: Floats, newest: int) -> None:
 
 @inner_kernel
 def _smooth_change(
-    weights: Array, score: Floats, old: Floats, old_image: Array, new: Floats, new_image: Array
+    weights: Array, score: Floats, old: Floats, old_image: Array, new: Floats, new_image: Array, chances: Array | None
 ) -> float:
     """The change of the quadratic, less what single precision cannot resolve."""
     change = 0.0
@@ -190,8 +205,21 @@ def _smooth_change(
         change -= score[j] * (new[j] - old[j])
     for j in range(0 if len(weights) else len(new)):
         change += (new[j] - old[j]) * (new_image[j] + old_image[j]) / 2
-    for i in range(len(weights)):
-        change += weights[i] * (np.float64(new_image[i]) ** 2 - (1 + 6e-7) * np.float64(old_image[i]) ** 2) / 2
+    n, last = len(weights), len(new_image) - len(weights)
+    if chances is None:
+        for i in range(n):
+            change += weights[i] * (np.float64(new_image[i]) ** 2 - (1 + 6e-7) * np.float64(old_image[i]) ** 2) / 2
+    else:
+        for r in range(len(chances)):
+            news, olds, new_means, old_means = (
+                new_image[r * n :],
+                old_image[r * n :],
+                new_image[last:],
+                old_image[last:],
+            )
+            for i in range(n):
+                after, before = np.float64(news[i] - new_means[i]), np.float64(olds[i] - old_means[i])
+                change += weights[i] * chances[r, i] * (after**2 - (1 + 6e-7) * before**2) / 2
     return change
 
 
@@ -215,14 +243,21 @@ def _penalty_change(old: Floats, new: Floats, starts: Ints, penalties: Floats, k
 
 
 @kernel
-def _curvature_bounds(matrix: Array, rows: Ints, weights: Array, starts: Ints) -> Floats:
+def _curvature_bounds(matrix: Array, rows: Ints, weights: Array, starts: Ints, chances: Array | None) -> Floats:
     """Diagonal dominance bounds a Gram matrix's blocks. The pool makes a group's rows orthogonal, or nearly so."""
     bounds = np.full(len(rows), 1e-300)
     for unit in range(len(starts) - 1):
         for j in range(starts[unit], starts[unit + 1]):
             row, square = matrix[rows[j]], weights.dtype.type(0)
-            for i in range(len(weights)):
-                square += weights[i] * row[i] * row[i]
+            if chances is None:
+                for i in range(len(weights)):
+                    square += weights[i] * row[i] * row[i]
+            else:
+                for r in range(len(chances)):  # the covariance is at most 2 diag(p(1 − p))
+                    own = weights.dtype.type(0)
+                    for i in range(len(weights)):
+                        own += weights[i] * row[i] * row[i] * (chances[r, i] - chances[r, i] * chances[r, i])
+                    square = max(square, own + own)
             bounds[j] += square
             for k in range(starts[unit], starts[unit + 1] if len(weights) == 0 else 0):
                 if matrix[k, k] > 0 and row[j] > 0:
@@ -245,6 +280,7 @@ def _sweep(
     ridge: float,
     slack: Floats,
     targets: Floats,
+    chances: Array | None,
 ) -> bool:
     """Update each unit once, and return whether all were within their slack."""
     converged, number = True, matrix.dtype.type
@@ -254,8 +290,12 @@ def _sweep(
         for j in range(first, last):
             for r in range(len(coef)):
                 spent, row = number(0) if len(weights) else image[r, j], rows[j]
-                for i in range(len(weights)):
-                    spent += matrix[row, i] * weights[i] * image[r, i]
+                if chances is None:
+                    for i in range(len(weights)):
+                        spent += matrix[row, i] * weights[i] * image[r, i]
+                else:
+                    for i in range(len(weights)):
+                        spent += matrix[row, i] * weights[i] * chances[r, i] * (image[r, i] - image[-1, i])
                 targets[r, j] = score[r, j] - spent + bounds[j] * coef[r, j]
                 total, square = total + targets[r, j] ** 2, square + coef[r, j] ** 2
         if len(knees):  # its tangent lies above the penalty, so the step still descends
@@ -284,5 +324,8 @@ def _sweep(
                     coef[r, j], moved, row, length = new, moved + (step * bounds[j]) ** 2, rows[j], number(step)
                     for i in range(image.shape[1]):
                         image[r, i] += length * matrix[row, i]
+                    if chances is not None:
+                        for i in range(image.shape[1]):
+                            image[-1, i] += length * matrix[row, i] * chances[r, i]
         converged = converged and moved <= slack[unit] ** 2
     return converged

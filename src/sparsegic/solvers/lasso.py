@@ -19,6 +19,10 @@ _MAX_HALVINGS = 25
 _PATIENCE = 30  # steps without headway, after which rounding error is what is left
 _NEAR = 0.01  # a slot joins the working set when its score is within this share of its penalty
 _SMALL_GRAM = 450  # columns, up to which least squares always keeps one
+_SMALL_HESSIAN = int(
+    __import__("os").environ.get("SH", 100)
+)  # coefficients, up to which it is formed for several classes
+_LARGEST_HESSIAN = 2000  # beyond this, sweeps over the rows go on however slowly they converge
 _FEW_ROWS = 1500  # up to here, a sweep over the rows costs less than keeping a Gram matrix
 
 
@@ -102,7 +106,7 @@ def _suits_rows(pool: Pool, worth: int, least: int = 0) -> bool:
 
 def _by_gram(pool: Pool, level: Level, coef: Floats, fixed_coef: Floats, tolerance: float) -> Point:
     for _ in range(_MAX_STEPS):
-        score = pool.null_score - coef @ pool.gram
+        score = pool.scores_at(coef)
         excess = level.excess(coef, score, pool.starts)
         if excess.max(initial=0) <= tolerance:
             return Point(coef, fixed_coef)
@@ -126,7 +130,11 @@ class _Newton:
         self.rows, self.starts = pool.rows_of(slots), starts_of(pool.sizes[slots])
         self.level = level._replace(slopes=level.slopes[slots])
         self._unit = level.slopes.min(initial=np.inf)
-        self._by_rows = pool.problem.null.exact is None and _suits_rows(pool, 20 * len(self.rows))
+        null, count = pool.problem.null, len(self.rows) * self.loss.width
+        if null.chances is None:
+            self._by_rows = null.exact is None and _suits_rows(pool, 20 * count)
+        else:
+            self._by_rows = count > _SMALL_HESSIAN
         # Where the expansion is not exact, a line search needs a convex problem, so it gets the penalty's tangent.
         self._knees = self.level.knees() if self.loss.family.quadratic else NO_KNEES
         self._hessian: tuple[Floats, Floats, Floats] | None = None
@@ -182,9 +190,15 @@ class _Newton:
         both, scores = np.concatenate([0 * fixed_score, coef], axis=1), np.concatenate([fixed_score, score], axis=1)
         slopes = np.concatenate([np.zeros(count), slopes])
         slack = np.concatenate([[slack.min(initial=1)] * count, slack])
+        both, scores = self.loss.to_user(both), self.loss.to_user(scores)
         terms = scores, both, starts, slopes, self.level.ridge, slack
         knees = np.concatenate([[[0.0, 1.0]] * count, self._knees]) if len(self._knees) else NO_KNEES
-        self._by_rows = descend_by_rows(self.pool.rough, rows, local.diagonal + 1e-300, *terms, knees)
+        weights = local.diagonal + 1e-300 if local.chances is None else self.loss.weights
+        converged = descend_by_rows(self.pool.rough, rows, weights, *terms, knees, local.chances)
+        self._by_rows, both = (
+            converged or (local.chances is not None and both.size > _LARGEST_HESSIAN),
+            self.loss.from_user(both),
+        )
         return (both[:, count:] - coef, both[:, :count]) if self._by_rows else None
 
     def _steps_by_gram(

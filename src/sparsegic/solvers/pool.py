@@ -161,6 +161,13 @@ class Pool:
         """The linear predictor, without the offset."""
         return _combine_rows(self.block, rows, np.ascontiguousarray(coef), fixed_coef @ self.problem.fixed)
 
+    def scores_at(self, coef: Floats) -> Floats:
+        """For least squares, each row's products with the residuals of these coefficients, most of which are zero."""
+        if len(coef) > 1:
+            used = coef.any(axis=0)
+            return self.null_score - coef[:, used] @ self.gram[used]
+        return _combine_rows(self.gram, np.arange(len(self.block)), -coef, self.null_score.copy())
+
     def products(self, rows: Ints, vectors: Floats) -> Floats:
         return _row_products(self.block, rows, vectors)
 

@@ -77,7 +77,7 @@ def maximum_likelihood(pool: Pool, fit: Fit) -> tuple[Floats, Floats] | None:
     if pool.problem.loss.family.quadratic:
         return fit.coef, fit.fixed_coef
     loss, fixed = pool.problem.loss, pool.problem.fixed
-    coef, _, finite, _ = _newton(pool, fit.rows, fit.coef, fit.fixed_coef, 0.0, 1e-8)
+    coef, _, finite, _ = _newton(pool, fit.rows, fit.coef, fit.fixed_coef, 0.0, 1e-8, loss.separating_deviance)
     coef = loss.unsmoothed(pool.model_rows(fit.rows), coef)
     fixed_coef, coef = coef[:, : len(fixed)], coef[:, len(fixed) :]
     return (coef, fixed_coef) if finite and not loss.is_saturated(pool.predictor(fit.rows, coef, fixed_coef)) else None
@@ -89,12 +89,15 @@ def regress(pool: Pool, fit: Fit, other: Problem) -> tuple[Floats, Floats]:
     return solve_gram(gram, other.null.residual @ pool.block[fit.rows].T), other.null_coef
 
 
-def _newton(pool: Pool, rows: Ints, coef: Floats, fixed_coef: Floats, ridge: float, tolerance: float) -> Optimum:
+def _newton(
+    pool: Pool, rows: Ints, coef: Floats, fixed_coef: Floats, ridge: float, tolerance: float, least: float = -np.inf
+) -> Optimum:
     problem = pool.problem
     block = pool.model_rows(rows)
     ridges = np.zeros(len(block))
     ridges[len(problem.fixed) :] = ridge
-    return newton(problem.loss, block, np.concatenate([fixed_coef, coef], axis=1), ridges, tolerance, hasty=ridge > 0)
+    start = np.concatenate([fixed_coef, coef], axis=1)
+    return newton(problem.loss, block, start, ridges, tolerance, hasty=ridge > 0, least=least)
 
 
 def _least_squares(pool: Pool, rows: Ints) -> tuple[Floats, float]:

@@ -30,7 +30,7 @@ class ColumnScale(NamedTuple):
             coef = np.array([np.bincount(places, row, len(columns)) for row in coef], float)
         if self.outputs is not None:
             coef, fixed_coef = self.outputs @ coef, self.outputs @ fixed_coef
-        coef = np.hstack([coef * self.factor[columns], fixed_coef[:, 1:] @ self.fixed_transform])
+        coef = np.concatenate([coef * self.factor[columns], fixed_coef[:, 1:] @ self.fixed_transform], axis=1)
         mean = np.concatenate([self.mean[columns], self.fixed_mean])
         return np.concatenate([columns, self.fixed_columns]), coef, fixed_coef[:, 0] - coef @ mean
 
@@ -49,7 +49,8 @@ class PoolScale(NamedTuple):
 
     def to_user(self, slots: Ints, coef: Floats, fixed_coef: Floats, dense: Floats | None = None) -> UserCoef:
         """`dense` are further coefficients, of all the standardized candidates of X itself."""
-        rows, groups = positions_in(self.starts, slots), self.columns.groups
+        groups = self.columns.groups
+        rows = slots if groups.single else positions_in(self.starts, slots)
         fixed_coef, columns = fixed_coef - coef @ self.loadings[rows], groups.columns_of(self.units[slots])
         if not groups.single:
             spread, sizes = np.zeros((len(coef), len(columns))), self.starts[slots + 1] - self.starts[slots]
