@@ -15,7 +15,7 @@ test: .venv/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
 # For example `make bench-speed ARGS=wide`. Each runs the module of that name in benchmarks/.
 bench-%: .venv/.installed-bench .venv-adelie/.installed

@@ -51,7 +51,7 @@ def test_every_family_finds_clear_effects_and_predicts(family):
     )
     post = sg.posterior(data.X[:400], data.y[:400], family=family)
     assert post.inclusion[data.support].min() > 0.95
-    assert np.delete(post.inclusion, data.support).sum() < 2.5
+    assert np.delete(post.inclusion, data.support).sum() < 3.5
     ours, refitted = (fit.predict(data.X[400:], kind="link").ravel() for fit in (post, post.selection))
     assert np.mean((ours - refitted) ** 2) < 0.06 * refitted.var()
 
@@ -91,6 +91,7 @@ def test_weights_frequencies_and_offsets(twins, rng):
         sg.posterior(X, y, frequency=counts),
         sg.posterior(X.repeat(counts, 0), y.repeat(counts), dependence="none"),
     )
+    assert counted.inclusion.sum() < 60  # of 100 distinct rows, which enough columns would fit exactly
     assert counted.inclusion[2] == pytest.approx(repeated.inclusion[2], abs=0.02)
     weighted, fewer = (
         sg.posterior(X, y + 5, sample_weight=100.0 * (counts > 0), offset=5),

@@ -61,7 +61,7 @@ def average_pool(parts: PoolAverage, model: Candidate, pricing: Pricing) -> Cand
     target, lines = target._replace(terms=term_prior(groups, scale.units, staying)), sizes[scale.units < groups.n_lines]
     outside = Outside.of_noise(dims.n_units - len(lines), dims.n_units, typical_size(lines), 1)
     prior = ModelPrior(len(lines), outside, 1, information, not quadratic.logarithmic, MANY)
-    chains = Chains(start, np.full(len(start), dims.sample.draws), seed=0)
+    chains = Chains(start, np.full(len(start), dims.sample.draws), 0, dims.sample.capacity)
     chains.burn_in(target, prior)
     coef = chains.run(target, prior, chains.affordable(target, ())).coef[0]
     coef[:, held] = held_coef - coef @ give

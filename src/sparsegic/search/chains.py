@@ -13,6 +13,7 @@ from sparsegic.search.prior import ModelPrior
 COUNT = 4
 _SHORT_SWEEPS, _LEAST_SWEEPS, _MOST_SWEEPS = 12, 30, 500
 _WORK = 2e8  # multiplications
+_LEAST_CAP = 50  # units
 _SPARE_SLOTS = 8
 _KEPT_DRAWS = 8  # of each chain's coefficients
 
@@ -69,11 +70,13 @@ class Draws(NamedTuple):
 class Chains:
     """All start from one model. Chains that start from nothing can stall, as a forward search does."""
 
-    def __init__(self, start: Ints, gains: Floats, seed: int) -> None:
-        """`gains` are rough χ² statistics of the units of `start`."""
+    def __init__(self, start: Ints, gains: Floats, seed: int, capacity: float = np.inf) -> None:
+        """`gains` are rough χ² statistics of the units of `start`. `capacity` is as in `Sample`."""
         self._start, self._gains, self._rng = start, gains, np.random.default_rng(seed)
         self._chains: list[Chain] = []
         self._largest = len(start)
+        # Repeated rows can be fitted exactly, and that would draw the chains to ever larger models.
+        self._most = max(capacity / 2, len(start) + _SPARE_SLOTS, _LEAST_CAP)
 
     def affordable(self, target: Target, shape: tuple[int, ...]) -> int:
         """The sweeps of a long run. It may cost as much as a few passes over an X of this shape."""
@@ -90,7 +93,7 @@ class Chains:
         while True:
             draws = self.run(target, prior, _SHORT_SWEEPS)
             room = draws.models.shape[1]
-            if self._largest < 0.9 * room - 1 or room == len(target.starts) - 1:
+            if self._largest < 0.9 * room - 1 or room >= min(len(target.starts) - 1, int(self._most)):
                 return draws
 
     def run(self, target: Target, prior: ModelPrior, sweeps: int) -> Draws:
@@ -133,7 +136,7 @@ class Chains:
     def _room(self, n_units: int) -> int:
         """So many slots that the chains seldom fill them all."""
         known = len(self._chains[0].slots) if self._chains else 0
-        return max(min(self._largest * 4 // 3 + _SPARE_SLOTS, n_units), known)
+        return max(int(min(self._largest * 4 // 3 + _SPARE_SLOTS, n_units, self._most)), known)
 
     def _with_room(self, chain: Chain, n_units: int, prior: ModelPrior, levels: int) -> Chain:
         extra, choices = self._room(n_units) - len(chain.slots), chain.choices

@@ -43,7 +43,7 @@ class Rounds:
         self._known_scale = problem.sample.scale == "known" and not self._linear
         self._predictors = (problem.null_coef @ problem.fixed if centre is None else centre)[None]
         self.working = Working(problem, Expansion.around(problem, self._predictors), background)
-        self.chains = Chains(start.slots, self._rough_gains(start), seed)
+        self.chains = Chains(start.slots, self._rough_gains(start), seed, problem.sample.capacity)
         self._built: tuple[Working, int, Target] | None = None
 
     @property
