@@ -110,7 +110,9 @@ def unit_directions(block: Floats, starts: Ints, target: Floats) -> Floats:
     for runs, positions in runs_by_size(starts):
         members = block[positions]
         scores = members @ target.T
-        coef = np.linalg.pinv(members @ members.mT, COLLINEAR, hermitian=True) @ scores
+        grams = members @ members.mT
+        grams += COLLINEAR * (grams.max(axis=(1, 2), keepdims=True) + 1e-300) * np.eye(positions.shape[1])
+        coef = np.linalg.solve(grams, scores)
         leading = np.linalg.eigh(scores.mT @ coef)[1][:, :, -1:]
         directions[runs] = ((coef @ leading).mT @ members)[:, 0]
     lengths = np.sqrt(np.einsum("ij,ij->i", directions, directions))

@@ -11,13 +11,14 @@ import numpy as np
 
 from sparsegic._arrays import Floats, Ints
 from sparsegic._jit import kernel
-from sparsegic._linalg import add_outer_products, inner_products
+from sparsegic._linalg import add_outer_products, inner_products, weighted_gram
 from sparsegic._threads import parallel_map, parallel_reduce, split
 
 Products = Callable[[Ints], Floats]
 PieceTask = Callable[[Floats, slice], Floats]
 Merge = Callable[[Sequence[Floats]], Floats]
 
+_LONG_RUN = 32  # columns, beyond which BLAS is faster
 GATHER_VALUES = 1 << 18
 """How many values to gather at a time, so that they stay in the cache."""
 _PASS_VALUES = 1 << 21  # a task of a pass covers this many values...
@@ -158,6 +159,8 @@ def whole_runs(starts: Ints, width: int) -> list[slice]:
 def _run_products(starts: Ints, weights: Floats, block: Floats, piece: slice) -> Floats:
     first, last = starts.searchsorted([piece.start, piece.stop])
     sizes = np.diff(starts[first : last + 1])
+    if sizes.max() > _LONG_RUN:
+        return np.concatenate([weighted_gram(run, weights).ravel() for run in np.split(block, sizes.cumsum()[:-1])])
     return _pack_products(block, weights, sizes, np.empty(sizes @ sizes))
 
 

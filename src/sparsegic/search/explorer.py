@@ -10,13 +10,14 @@ import numpy as np
 from sparsegic._arrays import Array, Floats, Ints, largest, run_norms, runs_by_size, starts_of
 from sparsegic.criteria import PriceTable
 from sparsegic.search import sweep
+from sparsegic.search.condensed import condensed, heavy_units
 from sparsegic.search.quadratic import SWEEP_PRECISION, Quadratic
 from sparsegic.solvers.descent import descend
 from sparsegic.solvers.refit import Model
 
 _WORK = 1e8  # multiplications for each of the optional kinds of move
-_LIGHT_TOGGLE = 1e6  # multiplications
 _PATH_POINTS = 4
+_FEW_UNITS = 24  # among which the other moves find all that a path would
 _PAIR_PROBES = 24
 _FULL_MODEL_COLUMNS = 256
 
@@ -33,7 +34,8 @@ class Explorer:
     """Keeps the best model that it has seen of each size."""
 
     def __init__(self, quadratic: Quadratic, prices: PriceTable) -> None:
-        self.quadratic, self.price = quadratic, prices.typical
+        self._heavy, self.price = heavy_units(quadratic), prices.typical
+        self.quadratic = quadratic = condensed(quadratic, self._heavy)
         gram, starts, sizes = quadratic.gram, quadratic.starts, np.diff(quadratic.starts)
         offsets, self._count = starts_of(sizes**2), len(sizes)
         self._blocks = np.empty(offsets[-1])
@@ -65,10 +67,6 @@ class Explorer:
             small=np.empty((widest + 1, widest)),
         )
         self._values = np.empty(self._count)
-        self._is_light = (sizes * width**2 < _LIGHT_TOGGLE) | (
-            sizes <= 2 * np.partition(sizes, self._count // 2)[self._count // 2]
-        )
-        """Whether a unit is cheap to try. The others, such as factors with many levels, get the basic moves only."""
         self._load(quadratic.centre[:0])
         self._state.best_values[0] = sweep.current_value(self._state)
         sweep.add_in_order(self._state, quadratic.centre)
@@ -92,10 +90,11 @@ class Explorer:
         self._look_ahead(self.quadratic.centre, reach, lookahead)
         deepest = int(np.flatnonzero(np.isfinite(s.best_values))[-1])
         if from_scratch and self._affordable(deepest) > 2 * deepest:
-            if len(s.gram) < min(len(s.growth), _FULL_MODEL_COLUMNS):
-                self._eliminate_from(np.arange(self._count))
-            else:
+            all_fit = len(s.gram) < min(len(s.growth), _FULL_MODEL_COLUMNS)
+            if self._count > _FEW_UNITS or not all_fit:
                 self._follow_path(min(2 * deepest + 2, reach))
+            if all_fit:
+                self._eliminate_from(np.arange(self._count))
         tried: set[Model] = set()
         while True:
             best = int(s.best_values[: reach + 1].argmin())
@@ -157,6 +156,7 @@ class Explorer:
             sweep.score_moves(s, row, sweep.ALL)
             for array, copy in saved:  # a toggle back would drown a small RSS in the rounding error of a large one
                 array[:] = copy
+        swaps[np.ix_(self._heavy[centre], self._heavy)] = origin - self.price  # only a refit can tell
         swaps[:, centre] = np.inf
         return Neighbours(toggles - origin, swaps - origin)
 
@@ -187,7 +187,7 @@ class Explorer:
         s, count = self._state, min(_PAIR_PROBES, most)
         sweep.score_moves(s, self._values, sweep.ALL)
         promise = -self._values
-        allowed = ~s.member & self._is_light & (self._values < np.inf)
+        allowed = ~s.member & (self._values < np.inf)
         if len(s.gram) == self._count and most > self._count:
             sweep.pair_gains(s, promise, np.zeros((3, self._count)))
             count = _PAIR_PROBES // 4
@@ -199,7 +199,7 @@ class Explorer:
             members = self._state.member.nonzero()[0]
             if self._affordable(len(members)) < 4 * len(members):
                 return
-            sweep.try_pairs(self._state, self._values, members[self._is_light[members]], True)
+            sweep.try_pairs(self._state, self._values, members, True)
             if self._state.member[members].all():
                 return
 

@@ -56,7 +56,8 @@ def find_rivals(board: Scoreboard) -> Rivals:
     without = {slot: board.without(fit, slot) for slot in whole}
     if len(pool) == 0:
         return Rivals({}, {}, [], None)
-    explorer = Explorer(*board.expanded(fit, pricing))
+    quadratic, prices = board.expanded(fit, pricing)
+    explorer = Explorer(quadratic, prices)
     toggles, swaps = explorer.neighbours()
     substitutes = {}
     for slot, changes in zip(fit.model, swaps, strict=True):
@@ -76,7 +77,7 @@ def find_rivals(board: Scoreboard) -> Rivals:
     closest = largest(-toggles, _NEAR_MISSES).tolist() if fit.deviance > pool.problem.floor else []
     near_misses = [(slot, board.fit(moved(fit.model, add=slot), fit)) for slot in closest]
     gaining = [miss for miss in near_misses if miss[1].deviance < fit.deviance * (1 - 1e-9)]
-    return Rivals(without, substitutes, gaining, explorer.quadratic)
+    return Rivals(without, substitutes, gaining, quadratic)
 
 
 def closest_slots(board: Scoreboard, count: int) -> Ints:

@@ -5,6 +5,7 @@ import numpy as np
 from sparsegic._arrays import Floats, Ints, largest
 from sparsegic.criteria import Pricing
 from sparsegic.search.base import Search
+from sparsegic.search.condensed import HEAVY_COLUMNS
 from sparsegic.search.explorer import Explorer, Neighbours
 from sparsegic.search.scoreboard import TIE, Scoreboard, moved
 
@@ -23,7 +24,7 @@ class StepwiseSearch(Search):
     def __init__(self, board: Scoreboard) -> None:
         super().__init__(board)
         problem = board.pool.problem
-        tangled = problem.groups.overlap or len(problem.groups.terms) > 0
+        tangled = problem.groups.overlap or len(problem.groups.terms) > 0 or problem.groups.sizes.max() >= HEAVY_COLUMNS
         self.exact = problem.loss.family.quadratic and not problem.joint and not tangled
         typical = len(problem.groups.columns) / len(problem.groups)
         self._reach = int(max(min(_REACH_COLUMNS / typical, np.inf if self.exact else TRUSTED_UNITS), 3))
