@@ -12,7 +12,7 @@ from scipy.special import chdtri
 from sparsegic._arrays import Floats
 from sparsegic._linalg import orthonormal, unit_length, without
 from sparsegic.dependence.correlation import Correlation
-from sparsegic.dependence.detection import REGULAR, irregularity, serial_statistic
+from sparsegic.dependence.detection import REGULAR, irregularity, serial_statistics
 from sparsegic.dependence.serial import Serial, quick_autoregression
 
 _LEVEL = 1e-3  # the chance that a check objects to a sound model
@@ -55,8 +55,7 @@ def own_inflation(correlation: Correlation, directions: Floats, residuals: Float
     Both have rows of length one.
     """
     own = directions - np.sum(directions * residuals, axis=1, keepdims=True) * residuals
-    ordered = [serial_statistic(row[None]) > _UNORDERED for row in own]
-    return np.where(ordered, correlation.inflation(own), 1.0)
+    return np.where(serial_statistics(own) > _UNORDERED, correlation.inflation(own), 1.0)
 
 
 def leftover_inflation(directions: Floats, residuals: Floats) -> Floats:

@@ -24,13 +24,24 @@ def serial_statistic(residuals: Floats) -> float:
 
     The second notices a weak but slow drift. Both are averaged over responses.
     """
-    residuals = residuals - residuals.mean(axis=1, keepdims=True)
-    squares, n = np.einsum("ij,ij->i", residuals, residuals), residuals.shape[1]
+    return float(_larger_statistic(_lagged_statistics(residuals).mean(axis=0)))
+
+
+def serial_statistics(block: Floats) -> Floats:
+    """`serial_statistic` of each row."""
+    return _larger_statistic(_lagged_statistics(block))
+
+
+def _lagged_statistics(block: Floats) -> Floats:
+    n, block = block.shape[1], block - block.mean(axis=1, keepdims=True)
     if n < _MIN_ROWS:
-        return 0.0
-    scaled = residuals / np.sqrt(squares[:, None] * len(squares) + 1e-300)
-    z = np.sqrt(n) * np.array([np.vdot(scaled[:, lag:], scaled[:, :-lag]) for lag in range(1, len(_FADING) + 1)])
-    return float(max(z[0], _FADING @ z / np.linalg.norm(_FADING)))
+        return np.zeros((len(block), len(_FADING)))
+    sums = np.array([np.vecdot(block[:, lag:], block[:, : n - lag]) for lag in range(len(_FADING) + 1)])
+    return (np.sqrt(n) * sums[1:] / (sums[0] + 1e-300)).T
+
+
+def _larger_statistic(by_lag: Floats) -> Floats:
+    return np.maximum(by_lag[..., 0], by_lag @ _FADING / np.sqrt(_FADING @ _FADING))
 
 
 def looks_serial(problem: Problem, selected: Ints, *residuals: Floats) -> bool:
@@ -50,7 +61,7 @@ def looks_serial(problem: Problem, selected: Ints, *residuals: Floats) -> bool:
 def has_own_order(problem: Problem, columns: Ints, level: float = FIRES) -> bool:
     """Whether one of these columns is serially correlated by more than it owes to the response."""
     block = beyond_response(problem, problem.columns.gather(columns[:_SAMPLED_COLUMNS]))
-    return any(serial_statistic(column[None]) > level for column in block)
+    return bool((serial_statistics(block) > level).any())
 
 
 def inflation_within_runs(problem: Problem, block: Floats) -> float:

@@ -23,6 +23,8 @@ from sparsegic.results.averaging import PoolAverage
 from sparsegic.results.selection import Selection
 from sparsegic.terms.norms import Norm
 
+_CLEAR_GAIN = 500.0  # over the empty model; a rival that falls far short of so much is not searched to the end
+
 
 def select_prepared(prepared: Prepared, options: Options) -> Selection:
     return settle_selection(prepared, options)[0]
@@ -71,6 +73,13 @@ def make_model(options: Options, name: str, prepared: Prepared, seeds: Ints | No
 def _fit_rival(prepared: Prepared, options: Options, name: str, fits: dict[str, Selection]) -> Selection:
     if name == "low-rank-rows" and "rows" in fits:
         return settle(RowsAndRank(prepared, options, fits["rows"]), options.report).result()
+    if (
+        name == "sparse"
+        and len(prepared.problem.loss.y) > 1
+        and "rows" in fits
+        and _CLEAR_GAIN < (lead := _gain(fits["rows"])) < math.inf
+    ):
+        return settle(OwnVariables(prepared, options, lead / 3), options.report).result()
     ranked = fits.get("low-rank")
     if ranked is not None and ranked.rank and ranked.model.factors is not None:
         # Imitating a low rank takes a great many rows or entries, so a rival first gets one search at a like price.

@@ -1,6 +1,6 @@
 """Models of several responses in which each has its own variables."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -42,8 +42,9 @@ class OwnVariables(Staged):
     a coordinate step on the joint criterion, and it turns correlated noise into power.
     """
 
-    def __init__(self, prepared: Prepared, options: Options) -> None:
-        problem, self.options = prepared.problem, options
+    def __init__(self, prepared: Prepared, options: Options, least_gain: float = -np.inf) -> None:
+        """The search ends early if its first two sweeps lower the criterion by less than `least_gain`."""
+        problem, self.options, self._least_gain = prepared.problem, options, least_gain
         working, q = working_problem(problem, options.rule.paper_scale), len(problem.loss.y)
         self._joint, self._null_deviance = working.joint and len(working.loss.y) == q, working.null.deviance
         self._total = q * (options.n_candidates or len(problem.groups))
@@ -51,13 +52,19 @@ class OwnVariables(Staged):
         super().__init__(prepared)
 
     def stages(self) -> Iterator[Steps]:
-        yield from self._descend([False] + [True] * _SWEEPS * self._joint)
-        if self._joint and self.winner().criterion > self.pricing.misfit(self._null_deviance) + 1e-6:
+        hopeless = yield from self._descend([False] + [True] * _SWEEPS * self._joint, self._least_gain)
+        if self._joint and not hopeless and self._gain() < -1e-6:
             # Effects that the responses share can pay in each alone and not jointly. Steps from nothing only gain.
             yield from self._descend([True] * (_SWEEPS + 1))
 
-    def _descend(self, sweeps: list[bool]) -> Iterator[Steps]:
-        """Each of `sweeps` says whether its searches are given the other responses' residuals."""
+    def _gain(self) -> float:
+        return self.pricing.misfit(self._null_deviance) - self.winner().criterion
+
+    def _descend(self, sweeps: list[bool], least_gain: float = -np.inf) -> Generator[Steps, None, bool]:
+        """Each of `sweeps` says whether its searches are given the other responses' residuals.
+
+        Return whether they were given up.
+        """
         problem, targets, parts = self.prepared.problem, self._targets, self._parts
         residuals, q, before = targets.copy(), len(targets), None
         for conditional in sweeps:
@@ -74,8 +81,11 @@ class OwnVariables(Staged):
                 )
                 parts[j] = _Found(steps, self.prepared)
                 residuals[j] = targets[j] - parts[j].coef @ problem.adjusted(parts[j].block)
+            if conditional and least_gain > -np.inf and self._gain() < least_gain:
+                return True
             if before == (before := [part.model.numbers for part in parts.values()]):
-                return
+                break
+        return False
 
     @property
     def pricing(self) -> Pricing:

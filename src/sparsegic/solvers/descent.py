@@ -62,7 +62,7 @@ def descend_by_rows(
     class, each data row's weight is multiplied by the covariance of its class indicators.
     """
     scale = weights.max()
-    n_images = 1 if chances is None else len(chances) + 1
+    n_images = len(coef) + (chances is not None)
     image, relative = (space := aligned(2 * n_images, block.shape[1], block.dtype))[:n_images], space[n_images:]
     space[:], relative[0, : len(weights)] = 0, weights / scale
     if chances is not None:
@@ -207,8 +207,10 @@ def _smooth_change(
         change += (new[j] - old[j]) * (new_image[j] + old_image[j]) / 2
     n, last = len(weights), len(new_image) - len(weights)
     if chances is None:
-        for i in range(n):
-            change += weights[i] * (np.float64(new_image[i]) ** 2 - (1 + 6e-7) * np.float64(old_image[i]) ** 2) / 2
+        for first in range(0, len(new_image) if n else 0, max(n, 1)):
+            news, olds = new_image[first:], old_image[first:]
+            for i in range(n):
+                change += weights[i] * (np.float64(news[i]) ** 2 - (1 + 6e-7) * np.float64(olds[i]) ** 2) / 2
     else:
         for r in range(len(chances)):
             news, olds, new_means, old_means = (

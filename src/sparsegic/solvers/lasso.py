@@ -83,9 +83,7 @@ class Level(NamedTuple):
 def solve(pool: Pool, level: Level, start: Point, tolerance: float) -> Point:
     """Minimize deviance/2 plus the penalty, to a relative `tolerance` in the optimality conditions."""
     loss, coef = pool.problem.loss, start.padded(pool)
-    if loss.family.quadratic and (
-        loss.width > 1 or not _suits_rows(pool, 4 * int(np.count_nonzero(coef)), _SMALL_GRAM)
-    ):
+    if loss.family.quadratic and not _suits_rows(pool, 4 * int(np.count_nonzero(coef[0])), _SMALL_GRAM):
         return _by_gram(pool, level, coef, start.fixed_coef, tolerance)
     point, score, held = Point(coef, start.fixed_coef), start.score, np.zeros(len(pool), bool)
     if score is None or score.shape != coef.shape:
@@ -196,7 +194,7 @@ class _Newton:
         weights = local.diagonal + 1e-300 if local.chances is None else self.loss.weights
         converged = descend_by_rows(self.pool.rough, rows, weights, *terms, knees, local.chances)
         self._by_rows, both = (
-            converged or (local.chances is not None and both.size > _LARGEST_HESSIAN),
+            converged or (self.loss.width > 1 and (local.chances is None or both.size > _LARGEST_HESSIAN)),
             self.loss.from_user(both),
         )
         return (both[:, count:] - coef, both[:, :count]) if self._by_rows else None
