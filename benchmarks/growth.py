@@ -70,6 +70,7 @@ JOBS = {
     tied_huber: (500, 2000),
     tied_quantile: (500, 2000),
 }
+_TOO_SLOW_FOR_ADELIE = {(classes, 50)}
 
 
 def case_of(job, size):
@@ -90,7 +91,8 @@ def main():
                 partial(task, case.X, case.y, family=case.family, groups=case.groups) for task in (sg.select, sg.path)
             )
             seconds = np.array([best_time(task, 3, 3) for task in tasks])
-            ratios = ["", ""] if case.family in ("huber", "quantile") else seconds / adelie.run("time", case)
+            has_peer = case.family not in ("huber", "quantile") and (job, size) not in _TOO_SLOW_FOR_ADELIE
+            ratios = seconds / adelie.run("time", case) if has_peer else ["", ""]
             print_row(job.__name__.replace("_", " "), size, *seconds, *ratios)
 
 

@@ -11,6 +11,7 @@ MISSING_NUMBER = ["none", "missing", "n.a.", "nd", "n.d.", "–", "—"]
 """In lower case. In a text column, these may be real levels."""
 NUMBER_LIKE = r"^[^\w]*[-+]?[\d.,' \u00a0\u202f]*\d[^\w]*$"
 _BOUND = r"^([<>≤≥]=? ?-?[\d.]+|[\d.]+ ?\+|[\d.]+ ?(-|–|to) ?[\d.]+)$"
+_MAYBE_NUMBER = r"(?i)\d|inf|nan"
 _TRUTH = {"true": "1", "false": "0"}
 _MOST_GRADES = 12  # distinct numbers on a scale that also has words or ranges
 _ROWS_PER_GRADE = 3
@@ -43,6 +44,8 @@ def parse_cells(cells: pl.Series, locate: Callable[[int], str], decimal_comma: b
     spelled = text.str.replace("−", "-", literal=True)
     if (words := trimmed(distinct["cell"])).drop_nulls().str.to_lowercase().is_in(list(_TRUTH)).all():
         spelled = text.str.to_lowercase().replace(_TRUTH)
+    elif not words.str.contains(_MAYBE_NUMBER).any():
+        return cells.replace_strict(distinct["cell"], words, default=None, return_dtype=pl.String)
     distinct = distinct.with_columns(text=words).with_columns(number=to_numbers(spelled, decimal_comma))
     present = distinct.filter(~text.str.to_lowercase().is_in(MISSING_NUMBER))
     strays = present.filter(pl.col("number").is_null())

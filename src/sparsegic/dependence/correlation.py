@@ -93,14 +93,14 @@ class Held(Form):
         return self._correlation
 
 
-def likeliest_share(misfit: Callable[[float], float]) -> float:
-    """Minimize over a share in (0, 1): on a coarse grid in its log odds, and then downhill by finer steps."""
+def likeliest_share(misfit: Callable[[float], float], thorough: bool = True) -> float:
+    """Minimize over a share in (0, 1), by ever finer steps in its log odds. If `thorough`, from a grid's best."""
 
     def at(odds: float) -> tuple[float, float]:
         return misfit(1 / (1 + math.exp(-odds))), odds
 
-    least, best = min(map(at, range(-12, 13, 2)))
-    for step, reach in ((0.4, 4), (0.1, 3)):
+    least, best = min(map(at, range(-12, 13, 2) if thorough else [0]))
+    for step, reach in ((2.0, 0 if thorough else 6), (0.4, 4), (0.1, 3)):
         start = best
         for sign in (-1, 1):
             for count in range(1, reach + 1):

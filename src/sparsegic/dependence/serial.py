@@ -44,7 +44,7 @@ def _fit_drift(residuals: Floats, n: int) -> Drift:
     persistence = neighbours + (1 - neighbours) * likeliest_share(
         lambda step: misfit(trial := neighbours + (1 - neighbours) * step, neighbours / trial)
     )
-    return Drift(persistence, likeliest_share(lambda share: misfit(persistence, share)), n)
+    return Drift(persistence, likeliest_share(lambda share: misfit(persistence, share), thorough=False), n)
 
 
 def _fit_overlap(residuals: Floats, longest: int) -> tuple[int, float]:
@@ -57,7 +57,7 @@ def _fit_overlap(residuals: Floats, longest: int) -> tuple[int, float]:
     inverses, log_dets = _overlap_spectra(n, longest)
     rough = np.log(np.abs(rfft(residuals)[:, 1:]) ** 2 @ inverses + 1e-300).mean(axis=0) + log_dets
     steps = min((2 + rough.argsort()[:_CLOSE_OVERLAPS]).tolist(), key=lambda steps: misfit(steps, _FIRST_SHARE))
-    return steps, likeliest_share(lambda share: misfit(steps, share))
+    return steps, likeliest_share(lambda share: misfit(steps, share), thorough=False)
 
 
 @lru_cache(1)
