@@ -52,6 +52,11 @@ def tasks(n, p, folder):
         yield f"screen, {method}, 20 columns", partial(sg.screen, X, y, method, 20)
     for evidence in (sg.associations, sg.stability, sg.split_inference, sg.cross_validate, sg.diagnostics.diagnose):
         yield evidence.__name__, partial(evidence, X, y)
+    yield "select, curves and interactions", partial(select, y + X[:, 0] ** 2, smooth=True, interactions=True)
+    yield "posterior", partial(sg.posterior, X, y)
+    yield "posterior, binomial", partial(sg.posterior, X, y > 0)
+    yield "effect", partial(sg.effect, X, y, treatment=0)
+    yield "select_each, 20 traits", partial(sg.select_each, X, X[:, :20] + rng.standard_normal((n, 20)))
     yield "predict", partial(select(y).predict, X)
     yield "select, then predict averaged", lambda: select(y).predict(X, averaged=True)
     yield "select, save and load", lambda: (select(y).save(folder / "m.json"), sg.load(folder / "m.json"))

@@ -7,9 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import sparsegic as sg
 from sparsegic._arrays import positions_in, starts_of
 from sparsegic.criteria import BIC, Dimensions, PriceTable, Pricing
 from sparsegic.data.prepare import prepare
+from sparsegic.models.columns import ColumnSteps
+from sparsegic.models.options import Options
 from sparsegic.search import sweep
 from sparsegic.search.explorer import Explorer
 from sparsegic.search.quadratic import Quadratic
@@ -101,3 +104,28 @@ def test_a_scan_scores_each_unit_alone_in_exchange_and_later(seed, width):
         assert scores.exchanged[unit] == pytest.approx(60 - min(swapped + paired))
         assert width > 1 or scores.later[unit] == pytest.approx(left(0, 1, 2) - left(0, 1, 2, unit))
     assert scores.ranks.tolist() == [0, 0, 1, 1] + [width] * 6
+
+
+@pytest.mark.parametrize("centre", [(), (0, 3), (0, 1, 4)])
+def test_single_moves_of_a_factor_with_many_levels_are_exact(rng, centre):
+    levels = rng.integers(70, size=(2, 600))
+    X = np.c_[*np.eye(70)[levels, 1:], rng.standard_normal((600, 4)) + levels[0, :, None] / 20]
+    groups = np.r_[np.repeat([0, 1], 69), 2:6]
+    y = rng.standard_normal(70)[levels[0]] + X[:, -3] + rng.standard_normal(600)
+    board = ColumnSteps(prepare(X, y, groups=groups).problem, Options()).board
+    quadratic, prices = board.expanded(board.fit(centre))
+    toggles = Explorer(quadratic, prices._replace(costs=0 * prices.costs)).neighbours().toggles
+
+    def misfit(units):
+        return 600 * np.log(np.linalg.lstsq(np.c_[np.ones(600), X[:, np.isin(groups, list(units))]], y)[1][0])
+
+    assert toggles == pytest.approx([misfit({*centre} ^ {unit}) - misfit(centre) for unit in range(6)], abs=1e-3)
+
+
+def test_a_relabelled_factor_with_many_levels_is_named_as_equivalent(rng):
+    level = rng.integers(80, size=800)
+    X = np.c_[np.eye(80)[level, 1:], np.eye(80)[rng.permutation(80)[level], 1:], rng.standard_normal((800, 5))]
+    y = rng.standard_normal(80)[level] + X[:, -1] + rng.standard_normal(800)
+    factor, line = sg.select(X, y, groups=np.r_[np.repeat([0, 1], 79), 2:7]).units
+    assert (factor.name, line.name) == ("0", "6")
+    assert [(own.name, own.equivalent) for own in factor.substitutes] == [("1", True)]

@@ -151,3 +151,16 @@ def test_long_paths_on_wide_data_meet_the_tolerance(design, correlation, scale, 
         score, norm = X.T @ (y - X @ coef - intercept) / (200 * lam), np.sqrt(np.bincount(labels, coef**2))
         excess = np.sqrt(np.bincount(labels, (score - coef / np.maximum(norm, 1e-300)[labels]) ** 2))
         assert (excess <= 2e-6 + (norm == 0)).all()
+
+
+@pytest.mark.parametrize("family", ["cox", "multinomial", "gaussian"])
+def test_wide_paths_of_coupled_losses_agree_by_rows_and_by_the_hessian(rng, monkeypatch, family):
+    X = rng.standard_normal((300, 700))
+    eta = X[:, :8] @ rng.standard_normal((8, 4)) / 2 + rng.gumbel(size=(300, 4))
+    y = {"cox": np.c_[np.exp(-eta[:, 0]), rng.random(300) < 0.8], "multinomial": eta.argmax(axis=1), "gaussian": eta}
+    options = {"family": family, "n_lambdas": 10, "min_ratio": 0.08, "sample_weight": rng.uniform(0.5, 2, 300)}
+    by_rows = sg.path(X, y[family], **options)
+    monkeypatch.setattr("sparsegic.solvers.lasso._SMALL_HESSIAN", np.inf)
+    monkeypatch.setattr("sparsegic.solvers.lasso._SMALL_GRAM", np.inf)
+    assert np.count_nonzero(by_rows.coef(9)) > 130
+    assert abs(by_rows.coefs - sg.path(X, y[family], **options).coefs).max() < 1e-4

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparsegic._arrays import Bools, Floats, Ints, starts_of
+from sparsegic._arrays import Array, Bools, Floats, Ints, starts_of
 from sparsegic._jit import kernel
 from sparsegic._linalg import inner_products, weighted_gram
 from sparsegic.losses.families import Likelihood, bounded_exp
@@ -15,6 +15,7 @@ from sparsegic.losses.sample import Sample
 
 _LOG_RISK_RANGE = 300.0
 """Log risks further below the largest are raised to this, so that the squares of their sums stay finite."""
+_TIED_PAIRS = 0.01  # the share of the pairs of events, up to which ties hardly change the Hessian
 _CANCELLING = 1e7
 
 
@@ -77,6 +78,8 @@ class CoxLoss(Loss):
         self._sets = sets = _risk_sets(data, self.strata, frequency)
         self._event_weights = data[1] * self.weights
         self._masses = np.add.reduceat(self._event_weights[sets.order], sets.ties[:-1])
+        few_ties = sets.counts @ sets.counts < _TIED_PAIRS * sets.counts.sum() ** 2
+        self._decouples = few_ties and not len(sets.entrants)
         # At best, each event's rivals are only the events tied with it.
         tie = np.arange(len(sets.counts)).repeat(sets.counts)
         left = 1 - (np.arange(len(tie)) - starts_of(sets.counts)[tie]) / sets.counts[tie]
@@ -88,7 +91,9 @@ class CoxLoss(Loss):
         logs, expected, _, mixes = _expected_events(self._sets, risks, self._masses)
         deviance = 2 * (logs - float(self._event_weights @ total) - self._least) + self.n * mean**2
         residual = self._event_weights - expected - mean * self.weights
-        return Local(deviance, residual[None], expected, partial(self._hessian, risks, expected, mixes))
+        hessian = partial(self._hessian, risks, expected, mixes)
+        decoupled = partial(_innovations, self._sets, risks, expected, self.weights) if self._decouples else None
+        return Local(deviance, residual[None], expected, hessian, decoupled=decoupled)
 
     def baseline(self, eta: Floats) -> Baseline:
         """Breslow's estimate, with Efron's rule for ties."""
@@ -205,3 +210,28 @@ def _risk_means(sets: _RiskSets, risks: Floats, mixes: Floats, block: Floats) ->
                 means[j, place + 1] = mixes[tie, 2] * failing[tie]
             place += min(counts[tie], 2)
     return means
+
+
+@kernel
+def _innovations(sets: _RiskSets, risks: Floats, expected: Floats, weights: Floats, block: Array, rows: Ints) -> Array:
+    """Each value less the mean of those that outlast it, scaled as in Welford's running variance.
+
+    Without tied events, their products are the Hessian. The first has no innovation, and holds the mean's term.
+    """
+    order, n, total = sets.order, len(risks), 0.0
+    shares, scales, innovations = np.empty(n), np.empty(n), np.zeros((len(rows), block.shape[1]), block.dtype)
+    for tie in range(len(sets.fresh)):
+        total = 0.0 if sets.fresh[tie] else total
+        for k in range(sets.ties[tie], sets.ties[tie + 1]):
+            total += risks[order[k]]
+            shares[k] = risks[order[k]] / total
+            scales[k] = np.sqrt(expected[order[k]] * (1 - shares[k]))
+    for j in range(len(rows)):
+        mean, pinned, count = 0.0, 0.0, 0.0
+        for k in range(n):
+            value = block[rows[j], order[k]]
+            innovations[j, k] = scales[k] * (value - mean)
+            mean = mean * (1 - shares[k]) + shares[k] * value
+            pinned, count = pinned + weights[order[k]] * value, count + weights[order[k]]
+        innovations[j, 0] = pinned / np.sqrt(count)
+    return innovations

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparsegic._arrays import Bools, Floats, Ints
+from sparsegic._arrays import Array, Bools, Floats, Ints
 from sparsegic._linalg import weighted_gram
 from sparsegic.losses.families import Family, Likelihood
 from sparsegic.losses.sample import Sample
@@ -30,6 +30,8 @@ class Local(NamedTuple):
     """The second derivative, where `curvature` is its expectation."""
     chances: Floats | None = None
     """Of each of several classes. A row's Hessian in the classes' scores is the covariance under these."""
+    decoupled: Callable[[Array, Ints], Array] | None = None
+    """Where rows are coupled: turns some rows of a block into ones whose products are close to their Hessian."""
 
     @property
     def diagonal(self) -> Floats:

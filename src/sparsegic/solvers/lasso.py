@@ -21,7 +21,7 @@ _NEAR = 0.01  # a slot joins the working set when its score is within this share
 _SMALL_GRAM = 450  # columns, up to which least squares always keeps one
 _SMALL_HESSIAN = int(
     __import__("os").environ.get("SH", 100)
-)  # coefficients, up to which it is formed for several classes
+)  # coefficients, up to which it is formed for several classes, and twice as many for survival
 _LARGEST_HESSIAN = 2000  # beyond this, sweeps over the rows go on however slowly they converge
 _FEW_ROWS = 1500  # up to here, a sweep over the rows costs less than keeping a Gram matrix
 
@@ -129,10 +129,11 @@ class _Newton:
         self.level = level._replace(slopes=level.slopes[slots])
         self._unit = level.slopes.min(initial=np.inf)
         null, count = pool.problem.null, len(self.rows) * self.loss.width
-        if null.chances is None:
-            self._by_rows = null.exact is None and _suits_rows(pool, 20 * count)
+        if null.exact is None:
+            self._by_rows = _suits_rows(pool, 20 * count)
         else:
-            self._by_rows = count > _SMALL_HESSIAN
+            by_class = null.chances is not None and count > _SMALL_HESSIAN
+            self._by_rows = by_class or (null.decoupled is not None and count > 2 * _SMALL_HESSIAN)
         # Where the expansion is not exact, a line search needs a convex problem, so it gets the penalty's tangent.
         self._knees = self.level.knees() if self.loss.family.quadratic else NO_KNEES
         self._hessian: tuple[Floats, Floats, Floats] | None = None
@@ -152,6 +153,8 @@ class _Newton:
                 break
             if worst > previous / 4 and not quadratic:  # a costly Hessian is kept while the error falls fast
                 self._hessian = None
+            if stalled > 2 and local.decoupled is not None:  # many ties make those rows a poor guide
+                self._by_rows = False
             # Among correlated columns, small moves in a sweep add up to a larger breach, so the slack must shrink.
             care *= 4 if worst > max(3 * aim, tolerance) and aim < tolerance * 100 and care < 1e3 else 1
             previous, slopes = worst, level.slopes if quadratic else level.tangent(coef, self.starts)
@@ -192,7 +195,10 @@ class _Newton:
         terms = scores, both, starts, slopes, self.level.ridge, slack
         knees = np.concatenate([[[0.0, 1.0]] * count, self._knees]) if len(self._knees) else NO_KNEES
         weights = local.diagonal + 1e-300 if local.chances is None else self.loss.weights
-        converged = descend_by_rows(self.pool.rough, rows, weights, *terms, knees, local.chances)
+        block = self.pool.rough
+        if local.decoupled is not None:
+            block, rows, weights = local.decoupled(block, rows), np.arange(len(rows)), np.ones(len(weights))
+        converged = descend_by_rows(block, rows, weights, *terms, knees, local.chances)
         self._by_rows, both = (
             converged or (self.loss.width > 1 and (local.chances is None or both.size > _LARGEST_HESSIAN)),
             self.loss.from_user(both),
