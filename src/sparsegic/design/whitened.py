@@ -43,12 +43,10 @@ class RowTransform:
         return self._adjoint(self._reflect(centred)) + np.outer(block.sum(axis=1), self._mean_weights)
 
     def _reflect(self, block: Floats) -> Floats:
-        reflected = np.multiply(block, self.scale, order="C")
-        return (
-            blas.dger(-1.0, self._normal, reflected @ self._normal, a=reflected.T, overwrite_a=True).T
-            if len(block)
-            else reflected
-        )
+        reflected = np.multiply(block, self.scale, order="C", dtype=float)
+        if len(block):  # in place
+            blas.dger(-1.0, self._normal, reflected @ self._normal, a=reflected.T, overwrite_a=True)
+        return reflected
 
 
 class Whitened(View):

@@ -73,13 +73,9 @@ def make_model(options: Options, name: str, prepared: Prepared, seeds: Ints | No
 def _fit_rival(prepared: Prepared, options: Options, name: str, fits: dict[str, Selection]) -> Selection:
     if name == "low-rank-rows" and "rows" in fits:
         return settle(RowsAndRank(prepared, options, fits["rows"]), options.report).result()
-    if (
-        name == "sparse"
-        and len(prepared.problem.loss.y) > 1
-        and "rows" in fits
-        and _CLEAR_GAIN < (lead := _gain(fits["rows"])) < math.inf
-    ):
-        return settle(OwnVariables(prepared, options, lead / 3), options.report).result()
+    lead = _gain(fits["rows"]) if "rows" in fits and len(prepared.problem.loss.y) > 1 else 0.0
+    if name == "sparse" and _CLEAR_GAIN < lead < math.inf:
+        return settle(OwnVariables(prepared, options, least_gain=lead / 3), options.report).result()
     ranked = fits.get("low-rank")
     if ranked is not None and ranked.rank and ranked.model.factors is not None:
         # Imitating a low rank takes a great many rows or entries, so a rival first gets one search at a like price.

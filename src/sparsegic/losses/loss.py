@@ -138,7 +138,8 @@ class Loss(ABC):
     @cached_property
     def separating_deviance(self) -> float:
         """A fit with less deviance has every row in its right class, so the best coefficients are infinite."""
-        return 2 * np.log(2) * float(self.weights.min()) if self.family.has_classes and self._is_binary else -np.inf
+        applies = self.family.has_classes and self._is_binary and not self.offset.any()
+        return 2 * np.log(2) * float(self.weights.min()) if applies else -np.inf
 
     @cached_property
     def _is_binary(self) -> bool:

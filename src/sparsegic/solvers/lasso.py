@@ -19,10 +19,8 @@ _MAX_HALVINGS = 25
 _PATIENCE = 30  # steps without headway, after which rounding error is what is left
 _NEAR = 0.01  # a slot joins the working set when its score is within this share of its penalty
 _SMALL_GRAM = 450  # columns, up to which least squares always keeps one
-_SMALL_HESSIAN = int(
-    __import__("os").environ.get("SH", 100)
-)  # coefficients, up to which it is formed for several classes, and twice as many for survival
-_LARGEST_HESSIAN = 2000  # beyond this, sweeps over the rows go on however slowly they converge
+_SMALL_HESSIAN = 100  # coefficients, up to which it is formed for several classes, and twice as many for survival
+_LARGEST_HESSIAN = 2000
 _FEW_ROWS = 1500  # up to here, a sweep over the rows costs less than keeping a Gram matrix
 
 
@@ -199,10 +197,9 @@ class _Newton:
         if local.decoupled is not None:
             block, rows, weights = local.decoupled(block, rows), np.arange(len(rows)), np.ones(len(weights))
         converged = descend_by_rows(block, rows, weights, *terms, knees, local.chances)
-        self._by_rows, both = (
-            converged or (self.loss.width > 1 and (local.chances is None or both.size > _LARGEST_HESSIAN)),
-            self.loss.from_user(both),
-        )
+        # Several responses have no Hessian to fall back on, and that of many classes would be too large.
+        has_fallback = self.loss.width == 1 or (local.chances is not None and both.size <= _LARGEST_HESSIAN)
+        self._by_rows, both = converged or not has_fallback, self.loss.from_user(both)
         return (both[:, count:] - coef, both[:, :count]) if self._by_rows else None
 
     def _steps_by_gram(
