@@ -3,12 +3,10 @@
 import math
 from typing import Any
 
-import numpy as np
-
 from sparsegic._threads import own_threads
 from sparsegic.data.options import penalty_values, whole_number
 from sparsegic.data.prepare import prepare
-from sparsegic.engine.paths import assemble_path, path_solver
+from sparsegic.engine.paths import follow_path, path_solver
 from sparsegic.errors import InputError
 from sparsegic.losses import Likelihood
 from sparsegic.models.options import as_structure
@@ -81,7 +79,4 @@ def path(
         lambdas = default_lambdas(
             solver.lambda_max, whole_number(50 if n_lambdas is None else n_lambdas, "n_lambdas", 1), ratio
         )
-    grid = penalty_values(lambdas)
-    order = np.argsort(-grid, kind="stable")
-    points = list(solver.follow(grid[order]))
-    return assemble_path(prepared, grid, [points[i] for i in order.argsort()])
+    return follow_path(prepared, solver, penalty_values(lambdas))

@@ -1,11 +1,11 @@
 """The penalized path of each structure, on the user's scale."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from sparsegic._arrays import Floats, Ints, starts_of
+from sparsegic._arrays import Bools, Floats, Ints
 from sparsegic._factored import Factors, svd
 from sparsegic.data.prepare import Prepared
 from sparsegic.engine.combinations import applicable
@@ -19,18 +19,22 @@ from sparsegic.solvers.proximal import ProximalPath
 from sparsegic.terms.norms import Norm, NuclearNorm
 
 
-class Point(NamedTuple):
+class Fits(NamedTuple):
+    """Arrays have a row a λ."""
+
     columns: Ints
-    coef: Floats
-    intercept: Floats
-    gap: float
-    converged: bool
-    factors: Factors | None = None
+    """Those that some fit uses. The covariates come last."""
+    coefs: Floats
+    """Of shape (λ, response, column)."""
+    intercepts: Floats
+    gaps: Floats
+    converged: Bools
+    factors: list[Factors] | None = None
 
 
 class Solver(NamedTuple):
     lambda_max: float
-    follow: Callable[[Floats], Iterator[Point]]
+    follow: Callable[[Floats], Fits]
 
 
 def path_solver(prepared: Prepared, structure: str | Norm | None, penalty: Lasso, tolerance: float) -> Solver:
@@ -55,25 +59,33 @@ def path_solver(prepared: Prepared, structure: str | Norm | None, penalty: Lasso
 def _by_units(problem: Problem, penalty: Lasso, tolerance: float) -> Solver:
     pool = Pool(problem)
     path = PenalizedPath(pool, np.sqrt(problem.groups.sizes), penalty, tolerance)
-    return Solver(
-        path.lambda_max,
-        lambda grid: (
-            Point(*pool.scale.to_user(s.slots, s.coef, s.fixed_coef), s.gap, s.converged) for s in path.follow(grid)
-        ),
-    )
+
+    def follow(grid: Floats) -> Fits:
+        solutions = list(path.follow(grid))
+        slots = np.unique(np.concatenate([own.slots for own in solutions]))
+        rows = pool.rows_of(slots)
+        coefs = np.zeros((len(grid), problem.loss.width, len(rows)))
+        for coef, own in zip(coefs, solutions, strict=True):
+            coef[:, rows.searchsorted(pool.rows_of(own.slots))] = own.coef
+        fixed_coefs, gaps, converged = map(
+            np.array, zip(*((own.fixed_coef, own.gap, own.converged) for own in solutions), strict=True)
+        )
+        return Fits(*pool.scale.to_user(slots, coefs, fixed_coefs), gaps, converged)
+
+    return Solver(path.lambda_max, follow)
 
 
 def _stacked(solvers: list[Solver]) -> Solver:
     """The lasso on the entries of a matrix is one lasso for each response."""
 
-    def follow(grid: Floats) -> Iterator[Point]:
-        for points in zip(*(solver.follow(grid) for solver in solvers), strict=True):
-            columns = np.unique(np.concatenate([point.columns for point in points]))
-            coef = np.zeros((len(points), len(columns)))
-            for row, point in zip(coef, points, strict=True):
-                row[columns.searchsorted(point.columns)] = point.coef[0]
-            intercept = np.concatenate([point.intercept for point in points])
-            yield Point(columns, coef, intercept, sum(p.gap for p in points), all(p.converged for p in points))
+    def follow(grid: Floats) -> Fits:
+        parts = [solver.follow(grid) for solver in solvers]
+        columns = np.unique(np.concatenate([part.columns for part in parts]))
+        coefs = np.zeros((len(grid), len(parts), len(columns)))
+        for response, part in enumerate(parts):
+            coefs[:, response, columns.searchsorted(part.columns)] = part.coefs[:, 0]
+        gaps, converged = np.sum([part.gaps for part in parts], 0), np.all([part.converged for part in parts], 0)
+        return Fits(columns, coefs, np.hstack([part.intercepts for part in parts]), gaps, converged)
 
     return Solver(max(solver.lambda_max for solver in solvers), follow)
 
@@ -88,46 +100,44 @@ def _by_norm(prepared: Prepared, norm: Norm, penalty: Lasso, tolerance: float) -
     path = ProximalPath(problem, operator, norm, tolerance)
     free = np.setdiff1d(np.arange(prepared.schema.features.count), problem.kept)
 
-    def follow(grid: Floats) -> Iterator[Point]:
+    def follow(grid: Floats) -> Fits:
+        fits, factors = [], []
         for solution in path.follow(grid):
             coef, shift = operator.to_user_scale(solution.coef)
             columns, values, intercept = problem.scale.to_user(NO_COLUMNS, np.zeros((q, 0)), solution.fixed_coef)
             if len(free):
                 columns, values = np.r_[free, columns], np.hstack([coef.reshape(-1, q)[free].T, values])
-            factors = svd(coef) if low_rank else None
-            yield Point(columns, values, intercept - shift, solution.gap, solution.converged, factors)
+            fits.append((values, intercept - shift, solution.gap, solution.converged))
+            factors += [svd(coef)] if low_rank else []
+        coefs, intercepts, gaps, converged = map(np.array, zip(*fits, strict=True))
+        return Fits(columns, coefs, intercepts, gaps, converged, factors or None)
 
     return Solver(path.lambda_max, follow)
 
 
-def assemble_path(prepared: Prepared, lambdas: Floats, points: list[Point]) -> Path:
+def follow_path(prepared: Prepared, solver: Solver, lambdas: Floats) -> Path:
     from scipy.sparse import csr_array
 
-    features, q = prepared.schema.features, len(points[0].intercept)
-    owns = [point.columns < features.count for point in points]
-    coefs = None
+    order = np.argsort(-lambdas, kind="stable")
+    fits, back = solver.follow(lambdas[order]), order.argsort()
+    features, q = prepared.schema.features, fits.intercepts.shape[1]
+    own, coefs = fits.columns < features.count, None
     if not features.sampled:
-        values = [point.coef[:, own].T.ravel() for point, own in zip(points, owns, strict=True)]
-        places = [
-            (point.columns[own, None] * q + np.arange(q)).ravel() for point, own in zip(points, owns, strict=True)
-        ]
-        starts = starts_of(np.array([len(row) for row in values]))
-        coefs = csr_array((np.concatenate(values), np.concatenate(places), starts), (len(points), features.count * q))
-        coefs.sort_indices()
-        coefs.eliminate_zeros()
-    intercepts = np.array([point.intercept for point in points])
-    covariate_coefs = np.array([point.coef[:, ~own].T for point, own in zip(points, owns, strict=True)])
+        point, response, place = ((fits.coefs != 0) & own).nonzero()
+        entries = fits.coefs[point, response, place], (order[point], fits.columns[place] * q + response)
+        coefs = csr_array(entries, (len(lambdas), features.count * q))
+    intercepts, covariate_coefs = fits.intercepts[back], fits.coefs[..., ~own].mT[back]
     return Path(
         lambdas=lambdas,
         coefs=coefs,
         intercepts=intercepts if q > 1 else intercepts[:, 0],
-        gaps=np.array([point.gap for point in points]),
-        converged=np.array([point.converged for point in points]),
+        gaps=fits.gaps[back],
+        converged=fits.converged[back],
         passes=prepared.passes,
         family=prepared.schema.response.family.name,
         parameters=prepared.schema.response.family.own_parameters(),
         shape=(*features.shape, q) if q > 1 else features.shape,
         covariate_coefs=covariate_coefs if q > 1 else covariate_coefs[..., 0],
         schema=prepared.schema,
-        factors=[point.factors for point in points if point.factors is not None] or None,
+        factors=fits.factors and [fits.factors[index] for index in back],
     )

@@ -1,5 +1,6 @@
 """From the coefficients that solvers work with to those of the user's columns. These records hold no rows of X."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -25,14 +26,16 @@ class ColumnScale(NamedTuple):
     """Takes a row a predictor to the rows that users see, where those differ."""
 
     def to_user(self, columns: Ints, coef: Floats, fixed_coef: Floats) -> UserCoef:
+        """The coefficients have a row a predictor, and may be stacked along further axes in front."""
         if self.groups.overlap:  # each group has its own share of a coefficient
             columns, places = np.unique(columns, return_inverse=True)
-            coef = np.array([np.bincount(places, row, len(columns)) for row in coef], float)
+            shares, coef = coef, np.zeros((*coef.shape[:-1], len(columns)))
+            np.add.at(coef.T, places, shares.T)
         if self.outputs is not None:
             coef, fixed_coef = self.outputs @ coef, self.outputs @ fixed_coef
-        coef = np.concatenate([coef * self.factor[columns], fixed_coef[:, 1:] @ self.fixed_transform], axis=1)
+        coef = np.concatenate([coef * self.factor[columns], fixed_coef[..., 1:] @ self.fixed_transform], axis=-1)
         mean = np.concatenate([self.mean[columns], self.fixed_mean])
-        return np.concatenate([columns, self.fixed_columns]), coef, fixed_coef[:, 0] - coef @ mean
+        return np.concatenate([columns, self.fixed_columns]), coef, fixed_coef[..., 0] - coef @ mean
 
 
 class PoolScale(NamedTuple):
@@ -53,8 +56,11 @@ class PoolScale(NamedTuple):
         rows = slots if groups.single else positions_in(self.starts, slots)
         fixed_coef, columns = fixed_coef - coef @ self.loadings[rows], groups.columns_of(self.units[slots])
         if not groups.single:
-            spread, sizes = np.zeros((len(coef), len(columns))), self.starts[slots + 1] - self.starts[slots]
-            coef = _unrotate(np.ascontiguousarray(coef), rows, sizes, self.axes, self.axis_starts, spread)
+            count, sizes = math.prod(coef.shape[:-1]), self.starts[slots + 1] - self.starts[slots]
+            flat, spread = np.ascontiguousarray(coef).reshape(count, len(rows)), np.zeros((count, len(columns)))
+            coef = _unrotate(flat, rows, sizes, self.axes, self.axis_starts, spread).reshape(
+                *coef.shape[:-1], len(columns)
+            )
         if dense is not None:
             width = len(self.columns.mean)
             spread = np.array([np.bincount(columns, row, width) for row in coef], float)
